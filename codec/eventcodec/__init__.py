@@ -1,0 +1,110 @@
+"""Exact, fast decoding, storage and replay of LLM event streams.
+
+bytes -> frames -> events -> Message -> storage -> Message -> next request
+"""
+
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
+
+from eventcodec.apis.vendors import vendor_of
+from eventcodec.builder.deltas import (
+    BlockEnd,
+    BlockStart,
+    Delta,
+    ReasoningDelta,
+    TextDelta,
+    ToolInputDelta,
+)
+from eventcodec.errors import (
+    ArgumentError,
+    ConflictError,
+    EventCodecError,
+    FramingError,
+    LimitError,
+    ProtocolError,
+    ReplayError,
+    ServiceError,
+    StorageError,
+    StreamError,
+    ToolInputError,
+    TruncatedStreamError,
+)
+from eventcodec.framing import eventstream as _eventstream
+from eventcodec.framing.eventstream import Frame, FrameDecoder, encode_frame
+from eventcodec.framing.headers import Int8, Int16, Int32, Int64, Timestamp
+from eventcodec.limits import Limits
+from eventcodec.message import (
+    Block,
+    Checkpoint,
+    Citation,
+    Entry,
+    Json,
+    Media,
+    Message,
+    Native,
+    Origin,
+    Reasoning,
+    RedactedReasoning,
+    ResetReasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    Usage,
+)
+from eventcodec.streaming.builder import MessageBuilder
+from eventcodec.streaming.events import EventDecoder
+from eventcodec.streaming.stream import (
+    AsyncMessageStream,
+    MessageStream,
+    aread_message,
+    astream,
+    read_message,
+    stream,
+)
+from eventcodec.streaming.whole import parse_messages, parse_response
+
+if TYPE_CHECKING:
+    from eventcodec.builder.preview import PartialInput, PreviewChange, ToolInputPreview
+    from eventcodec.history.budget import Budget
+    from eventcodec.history.compaction import CompactionPlan, plan_compaction
+    from eventcodec.history.diagnosis import Diagnosis, diagnose
+    from eventcodec.history.facts import ModelFacts, facts_for
+    from eventcodec.history.flat import from_flat, to_flat
+    from eventcodec.history.replay import replay
+    from eventcodec.history.request import Repair, Request
+    from eventcodec.storage.async_store import AsyncStore
+    from eventcodec.storage.formats import dumps, loads
+    from eventcodec.storage.store import Store
+else:
+    # These load on first use, so that an SDK which only decodes pays for nothing else.
+    _LAZY = {
+        "builder.preview": ("PartialInput", "PreviewChange", "ToolInputPreview"),
+        "history.budget": ("Budget",),
+        "history.compaction": ("CompactionPlan", "plan_compaction"),
+        "history.diagnosis": ("Diagnosis", "diagnose"),
+        "history.facts": ("ModelFacts", "facts_for"),
+        "history.flat": ("from_flat", "to_flat"),
+        "history.replay": ("replay",),
+        "history.request": ("Repair", "Request"),
+        "storage.async_store": ("AsyncStore",),
+        "storage.formats": ("dumps", "loads"),
+        "storage.store": ("Store",),
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LAZY.items():
+            if name in names:
+                globals()[name] = getattr(_import_module(f"eventcodec.{module}"), name)
+                return globals()[name]
+        raise AttributeError(f"module 'eventcodec' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+__version__ = "0.1.0"
+
+COMPILED = not _eventstream.__file__.endswith((".py", ".pyc"))
+"""Whether the compiled build is loaded. Both builds come from the same source."""
+
+__all__ = []

@@ -1,0 +1,107 @@
+"""Every error that this library raises."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from eventcodec.message import Message
+
+_EXCERPT_LENGTH = 120
+
+
+def excerpt(value: object) -> str:
+    """Quote input for an error message: short, with control characters escaped."""
+    if isinstance(value, str | bytes):
+        return repr(value[:_EXCERPT_LENGTH]) + ("..." if len(value) > _EXCERPT_LENGTH else "")
+    if value is None or isinstance(value, float):
+        return repr(value)
+    if isinstance(value, int) and value.bit_length() <= 128:
+        return repr(value)
+    return f"a value of type {type(value).__name__}"
+
+
+class EventCodecError(Exception):
+    """The base of every error that this library raises."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Subclasses have constructors of their own, which the default would call wrongly.
+        return BaseException.__new__, (type(self), *self.args), self.__dict__
+
+
+class ArgumentError(EventCodecError, TypeError, ValueError):
+    """The caller passed something unusable, such as an unknown API name."""
+
+
+class StreamError(EventCodecError):
+    """A stream did not give a whole message."""
+
+    partial: Message | None = None
+    """The message so far, with `complete=False`, where a builder was involved."""
+
+    retryable: bool = False
+    """Whether the same request may succeed if it is sent again."""
+
+
+class FramingError(StreamError):
+    """A checksum or length is wrong, or the bytes are not a stream at all."""
+
+    def __init__(self, description: str, offset: int = 0, *, retryable: bool = False) -> None:
+        super().__init__(description)
+        self.offset = offset
+        self.retryable = retryable
+
+
+class TruncatedStreamError(StreamError):
+    """The input ended inside a frame, or before the stop event."""
+
+    retryable = True
+
+
+class ProtocolError(StreamError):
+    """The framing is sound, but the content is impossible."""
+
+
+class LimitError(StreamError):
+    """The stream is past one of the stated `Limits`."""
+
+
+class ServiceError(StreamError):
+    """The service reported an error. `code` and `message` are its own, uncut."""
+
+    def __init__(
+        self,
+        code: str,
+        message: str,
+        *,
+        retryable: bool = False,
+        status: int | None = None,
+        details: dict[str, Any] | None = None,
+    ) -> None:
+        super().__init__(f"{_printable(code, 80)}: {_printable(message, 500)}")
+        self.code = code
+        self.message = message
+        self.retryable = retryable
+        self.status = status
+        self.details = details or {}
+
+
+def _printable(text: str, length: int) -> str:
+    shown = "".join(c if c.isprintable() else repr(c)[1:-1] for c in text[:length])
+    return shown + "..." if len(text) > length else shown
+
+
+class ToolInputError(EventCodecError):
+    """A tool call that must not run was asked for its input."""
+
+
+class StorageError(EventCodecError):
+    """A history could not be stored or loaded."""
+
+
+class ConflictError(StorageError):
+    """Another writer changed the conversation first."""
+
+
+class ReplayError(EventCodecError):
+    """A history cannot become a request."""

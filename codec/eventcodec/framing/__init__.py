@@ -1,0 +1,1 @@
+"""Bytes to frames and server-sent events. Nothing here knows a model."""

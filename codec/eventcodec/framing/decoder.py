@@ -1,0 +1,74 @@
+"""What all incremental decoders share.
+
+A chunk is taken at once. All that precedes a fault is delivered before the fault is raised, and
+a decoder that has failed stays failed.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from eventcodec.errors import ArgumentError, StreamError, excerpt
+
+BytesLike = bytes | bytearray | memoryview
+
+
+def as_bytes(chunk: Any) -> bytes:
+    """The chunk's bytes, safe from whatever the caller does with its buffer next."""
+    if type(chunk) is bytes:
+        return chunk
+    try:
+        return bytes(memoryview(chunk))
+    except TypeError:
+        raise ArgumentError(f"expected bytes, not {excerpt(chunk)}") from None
+
+
+class Decoder:
+    """Subclasses append what they decode to `out`, and raise `StreamError` at a fault."""
+
+    def __init__(self) -> None:
+        self._error: StreamError | None = None
+        self._closed = False
+
+    def _consume(self, item: Any, out: list[Any]) -> None:
+        raise NotImplementedError
+
+    def _conclude(self, out: list[Any]) -> None:
+        raise NotImplementedError
+
+    def _fail(self, error: StreamError) -> None:
+        self._error = error
+
+    def _feed(self, item: Any) -> Iterable[Any]:
+        if self._error is not None:
+            raise self._error.with_traceback(None)
+        if self._closed:
+            raise ArgumentError("the input has already ended")
+        out: list[Any] = []
+        try:
+            self._consume(item, out)
+        except StreamError as error:
+            self._fail(error)
+            if not out:
+                raise
+            return _deliver_then_raise(out, error)
+        return out
+
+    def _close(self) -> list[Any]:
+        if self._error is not None:
+            raise self._error.with_traceback(None)
+        out: list[Any] = []
+        if not self._closed:
+            self._closed = True
+            try:
+                self._conclude(out)
+            except StreamError as error:
+                self._fail(error)
+                raise
+        return out
+
+
+def _deliver_then_raise(items: list[Any], error: StreamError) -> Iterator[Any]:
+    yield from items
+    raise error

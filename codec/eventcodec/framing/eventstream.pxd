@@ -1,0 +1,44 @@
+import cython
+
+from eventcodec.framing.decoder cimport Decoder, as_bytes
+
+cdef Py_ssize_t _PRELUDE_SIZE, _CRC_SIZE, _LARGEST_CACHED_HEAD, _HEAD_SLOTS
+cdef list _heads
+
+@cython.final
+@cython.no_gc
+cdef class Head:
+    cdef bytes encoded
+    cdef Py_ssize_t size
+    cdef long long frame_size
+    cdef object checksum, headers
+
+@cython.final
+cdef class FrameReader:
+    cdef readonly object headers
+    cdef long long _max_frame_size, _max_head_size, _base, _needed
+    cdef bytes _data
+    cdef bytearray _held
+    cdef Py_ssize_t _position
+
+    @cython.locals(data=bytes)
+    cpdef push(self, bytes chunk)
+
+    @cython.locals(data=bytes, start=Py_ssize_t, slot=Py_ssize_t, head=Head, end=cython.longlong,
+                   stated=cython.ulonglong, computed=cython.ulonglong)
+    cpdef bytes read(self)
+
+    cpdef end(self)
+
+    @cython.locals(data=bytes, start=Py_ssize_t)
+    cdef Head _read_head(self)
+
+    cdef _parse_headers(self, Head head, Py_ssize_t slot)
+
+cdef class FrameDecoder(Decoder):
+    cdef FrameReader _reader
+
+    @cython.locals(reader=FrameReader)
+    cdef _consume(self, object item, list out)
+
+    cdef _conclude(self, list out)

@@ -1,0 +1,7 @@
+from eventcodec.jsontext cimport parse_json, write_json
+
+cpdef bint _is_optional_text(object value) except -1
+cdef bint _is_count(object value) except -1
+cdef _settle_extra(object owner)
+cdef _settle_content(object owner, frozenset kinds)
+cpdef dict parse_arguments(object arguments, Py_ssize_t max_depth)

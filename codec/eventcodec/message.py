@@ -1,0 +1,445 @@
+"""Messages, their blocks, and the other entries of a history.
+
+These classes are also the storage schema: renaming a field or a tag, or changing a default,
+changes the format. Constructors check their types, so whatever can be made can be loaded again.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any, Literal
+
+from msgspec import Struct
+from msgspec.structs import force_setattr
+
+from eventcodec.errors import ArgumentError, StreamError, ToolInputError, excerpt
+from eventcodec.frozen import FrozenDict
+from eventcodec.jsontext import parse_json, write_json
+from eventcodec.limits import DEPTH_CEILING
+
+# Storage keeps free-form values as JSON text, and msgspec hands `object` fields to its hook.
+if TYPE_CHECKING:
+    JsonValue = Any
+    Fields = Mapping[str, Any]
+else:
+    JsonValue = Fields = object
+
+Role = Literal["user", "assistant", "system"]
+MediaKind = Literal["image", "document", "audio", "video"]
+
+NO_EXTRA: Fields = FrozenDict()
+
+UNMAPPED = "$unmapped"
+"""The key in `extra[api]` for events, or parts of events, that have no other place."""
+
+
+class _Value(
+    Struct,
+    frozen=True,
+    gc=False,
+    omit_defaults=True,
+    forbid_unknown_fields=True,
+    repr_omit_defaults=True,
+):
+    pass
+
+
+def _wrong(owner: object, expected: str) -> ArgumentError:
+    return ArgumentError(f"{type(owner).__name__} needs {expected}")
+
+
+def _is_optional_text(value: object) -> bool:
+    return value is None or isinstance(value, str)
+
+
+def _is_count(value: Any) -> bool:
+    return type(value) is int and 0 <= value < 2**63
+
+
+def _settle_extra(owner: Any) -> None:
+    extra = owner.extra
+    if extra is NO_EXTRA:
+        return
+    if not isinstance(extra, dict):
+        raise _wrong(owner, "extra as a dict")
+    for fields in extra.values():
+        if not isinstance(fields, dict):
+            raise _wrong(owner, "extra with one dict per API, such as {'anthropic': {...}}")
+    if not extra:
+        force_setattr(owner, "extra", NO_EXTRA)
+
+
+def _settle_content(owner: Any, kinds: frozenset[type]) -> None:
+    content = owner.content
+    if type(content) is tuple:
+        for block in content:
+            if type(block) not in kinds:
+                break
+        else:
+            return
+    if isinstance(content, (str, _Value)):
+        content = (content,)
+    if not isinstance(content, Iterable) or isinstance(content, (dict, bytes)):
+        raise _wrong(owner, f"content as a string or blocks, not {excerpt(content)}")
+    blocks = tuple([Text(item) if isinstance(item, str) else item for item in content])
+    for block in blocks:
+        if type(block) not in kinds:
+            raise ArgumentError(f"{type(owner).__name__} cannot hold {excerpt(block)}")
+    force_setattr(owner, "content", blocks)
+
+
+class Citation(_Value, frozen=True):
+    """Where a text came from.
+
+    `kind` says what `start` and `end` count within input number `index`: "char", "page", "chunk"
+    or "search_result". For "web", `source` is the URL. `extra` has the citation as it arrived,
+    and that is what goes back to the API that sent it.
+    """
+
+    kind: str | None = None
+    quote: str | None = None
+    title: str | None = None
+    source: str | None = None
+    index: int | None = None
+    start: int | None = None
+    end: int | None = None
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        if not all(map(_is_optional_text, (self.kind, self.quote, self.title, self.source))):
+            raise _wrong(self, "kind, quote, title and source as strings or None")
+        for number in (self.index, self.start, self.end):
+            if number is not None and not _is_count(number):
+                raise _wrong(self, "index, start and end as non-negative integers or None")
+        _settle_extra(self)
+
+
+class Text(_Value, frozen=True, tag="text"):
+    """Visible text, which may be empty."""
+
+    text: str
+    citations: tuple[Citation, ...] = ()
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str):
+            raise _wrong(self, "text as a string")
+        citations: object = self.citations
+        if citations or type(citations) is not tuple:
+            if not isinstance(citations, (tuple, list)) or set(map(type, citations)) - {Citation}:
+                raise _wrong(self, "citations as a sequence of Citation")
+            force_setattr(self, "citations", tuple(citations))
+        _settle_extra(self)
+
+
+class Reasoning(_Value, frozen=True, tag="reasoning"):
+    """A model's thinking. A signature with empty text is whole reasoning, not redacted."""
+
+    text: str
+    signature: str | None = None
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.text, str) or not _is_optional_text(self.signature):
+            raise _wrong(self, "text as a string, and signature as a string or None")
+        _settle_extra(self)
+
+
+class RedactedReasoning(_Value, frozen=True, tag="redacted_reasoning"):
+    """Encrypted thinking, which only its vendor can read."""
+
+    data: bytes
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        if type(self.data) is not bytes:
+            raise _wrong(self, "data as bytes")
+        _settle_extra(self)
+
+
+class ToolCall(_Value, frozen=True, tag="tool_call"):
+    """A request to run a tool. The service itself runs a `server` call.
+
+    `arguments` is the JSON text as it arrived; it is empty where the model sent none.
+    """
+
+    id: str
+    name: str
+    arguments: str = ""
+    runnable: bool = True
+    server: bool = False
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        if not (
+            isinstance(self.id, str)
+            and isinstance(self.name, str)
+            and isinstance(self.arguments, str)
+        ):
+            raise _wrong(self, "id, name and arguments (JSON text) as strings")
+        if type(self.runnable) is not bool or type(self.server) is not bool:
+            raise _wrong(self, "runnable and server as booleans")
+        _settle_extra(self)
+
+    @property
+    def input(self) -> dict[str, Any]:
+        """The arguments, parsed exactly. Raises `ToolInputError` unless the call is runnable."""
+        try:
+            value = parse_arguments(self.arguments, DEPTH_CEILING)
+            if self.server:
+                raise ToolInputError("the service runs it")
+            if not self.runnable:
+                raise ToolInputError("its message was cut, refused or malformed, or is unfinished")
+        except ToolInputError as error:
+            raise ToolInputError(f"the call to {excerpt(self.name)} cannot run: {error}") from None
+        return value
+
+
+def parse_arguments(arguments: str, max_depth: int) -> dict[str, Any]:
+    """A call's arguments as an object, or `ToolInputError`. No text at all means `{}`."""
+    if not arguments:
+        return {}
+    try:
+        value = parse_json(arguments, max_depth)
+    except StreamError as error:
+        raise ToolInputError(str(error)) from None
+    if type(value) is not dict:
+        raise ToolInputError(f"its input is not a JSON object: {excerpt(arguments)}")
+    return value
+
+
+def format_arguments(value: object) -> str:
+    """The `arguments` for input that arrived already parsed."""
+    return "" if value == {} else write_json(value)
+
+
+class Json(_Value, frozen=True, tag="json"):
+    """A structured value in a tool result."""
+
+    value: JsonValue
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        _settle_extra(self)
+
+
+class Media(_Value, frozen=True, tag="media"):
+    """An image, document, audio or video, given by one of `data`, `reference` and `text`.
+
+    `reference` is an `s3://` or `https://` address, or a provider's file id. `text` is a plain
+    document, whole or in citable chunks. `citable` turns citations of a document on or off.
+    """
+
+    kind: MediaKind
+    format: str | None = None
+    data: bytes | None = None
+    name: str | None = None
+    reference: str | None = None
+    text: str | tuple[str, ...] | None = None
+    context: str | None = None
+    citable: bool | None = None
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        if self.kind not in ("image", "document", "audio", "video"):
+            raise _wrong(self, "kind as 'image', 'document', 'audio' or 'video'")
+        if not all(map(_is_optional_text, (self.format, self.name, self.reference, self.context))):
+            raise _wrong(self, "format, name, reference and context as strings or None")
+        if self.data is not None and type(self.data) is not bytes:
+            raise _wrong(self, "data as raw bytes, not base64 text")
+        text = self.text
+        chunked = type(text) is tuple and all(isinstance(chunk, str) for chunk in text)
+        if not (chunked or _is_optional_text(text)):
+            raise _wrong(self, "text as a string or a tuple of strings")
+        if (self.data, self.reference, text).count(None) < 2:
+            raise _wrong(self, "only one of data, reference and text")
+        if self.citable is not None and type(self.citable) is not bool:
+            raise _wrong(self, "citable as a boolean or None")
+        _settle_extra(self)
+
+
+class Native(_Value, frozen=True, tag="native"):
+    """Any other block, whole, as `api` spells it."""
+
+    api: str
+    data: Fields
+    extra: Fields = NO_EXTRA
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.api, str) or not isinstance(self.data, dict):
+            raise _wrong(self, "api as a string and data as a dict")
+        _settle_extra(self)
+
+
+ResultBlock = Text | Json | Media | Native
+_RESULT_KINDS = frozenset[type]({Text, Json, Media, Native})
+
+
+class ToolResult(_Value, frozen=True, tag="tool_result"):
+    """The answer to the call whose id is `call_id`. `content` may be given as a string."""
+
+    call_id: str
+    content: tuple[ResultBlock, ...] = ()
+    is_error: bool = False
+    extra: Fields = NO_EXTRA
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            call_id: str,
+            content: str | ResultBlock | Iterable[str | ResultBlock] = (),
+            is_error: bool = False,
+            extra: Fields = NO_EXTRA,
+        ) -> None: ...
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.call_id, str) or type(self.is_error) is not bool:
+            raise _wrong(self, "call_id as a string and is_error as a boolean")
+        _settle_content(self, _RESULT_KINDS)
+        _settle_extra(self)
+
+
+Block = Text | Reasoning | RedactedReasoning | ToolCall | ToolResult | Json | Media | Native
+_BLOCK_KINDS = _RESULT_KINDS | {Reasoning, RedactedReasoning, ToolCall, ToolResult}
+
+
+class Origin(_Value, frozen=True):
+    """Who wrote a message, and over which API. `None` means unknown."""
+
+    api: str | None = None
+    model: str | None = None
+    vendor: str | None = None
+
+    def __post_init__(self) -> None:
+        if not (
+            _is_optional_text(self.api)
+            and _is_optional_text(self.model)
+            and _is_optional_text(self.vendor)
+        ):
+            raise _wrong(self, "api, model and vendor as strings or None")
+
+
+class Usage(_Value, frozen=True):
+    """Token counts. The four never overlap, so `input_tokens` leaves cached tokens out.
+
+    `last_pass_tokens` is set where the service ran the model several times for one reply, so that
+    the counts overstate the context. It is the size of the last pass.
+    """
+
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    last_pass_tokens: int | None = None
+
+    def __post_init__(self) -> None:
+        if not (
+            _is_count(self.input_tokens)
+            and _is_count(self.output_tokens)
+            and _is_count(self.cache_read_tokens)
+            and _is_count(self.cache_write_tokens)
+            and (self.last_pass_tokens is None or _is_count(self.last_pass_tokens))
+        ):
+            raise _wrong(self, "token counts as non-negative integers")
+
+    @property
+    def context_tokens(self) -> int:
+        """The size of the conversation just after this reply."""
+        if self.last_pass_tokens is not None:
+            return self.last_pass_tokens
+        cached = self.cache_read_tokens + self.cache_write_tokens
+        return self.input_tokens + cached + self.output_tokens
+
+
+class Message(_Value, frozen=True, tag="message"):
+    """One turn. `complete` is false for a reply whose stream failed or has not yet stopped."""
+
+    role: Role
+    content: tuple[Block, ...] = ()
+    origin: Origin | None = None
+    stop_reason: str | None = None
+    usage: Usage | None = None
+    complete: bool = True
+    extra: Fields = NO_EXTRA
+
+    if TYPE_CHECKING:
+
+        def __init__(
+            self,
+            role: Role,
+            content: str | Block | Iterable[str | Block] = (),
+            origin: Origin | None = None,
+            stop_reason: str | None = None,
+            usage: Usage | None = None,
+            complete: bool = True,
+            extra: Fields = NO_EXTRA,
+        ) -> None: ...
+
+    def __post_init__(self) -> None:
+        if self.role not in ("user", "assistant", "system"):
+            raise _wrong(self, f"role as 'user', 'assistant' or 'system', not {excerpt(self.role)}")
+        if self.origin is not None and type(self.origin) is not Origin:
+            raise _wrong(self, "origin as an Origin or None")
+        if self.usage is not None and type(self.usage) is not Usage:
+            raise _wrong(self, "usage as a Usage or None")
+        if not _is_optional_text(self.stop_reason) or type(self.complete) is not bool:
+            raise _wrong(self, "stop_reason as a string or None, and complete as a boolean")
+        _settle_content(self, _BLOCK_KINDS)
+        _settle_extra(self)
+
+    @classmethod
+    def user(cls, *content: str | Block) -> Message:
+        """A user message. Strings become `Text`."""
+        return cls("user", content)
+
+    @classmethod
+    def assistant(cls, *content: str | Block) -> Message:
+        """An assistant message of unknown origin. Strings become `Text`."""
+        return cls("assistant", content)
+
+    @classmethod
+    def system(cls, *content: str | Block) -> Message:
+        """A system message. Strings become `Text`."""
+        return cls("system", content)
+
+    @property
+    def text(self) -> str:
+        """All visible text, joined."""
+        return "".join([block.text for block in self.content if type(block) is Text])
+
+    @property
+    def reasoning(self) -> str:
+        """All readable reasoning, joined."""
+        return "".join([block.text for block in self.content if type(block) is Reasoning])
+
+    @property
+    def tool_calls(self) -> tuple[ToolCall, ...]:
+        """The calls that the application must answer, runnable or not."""
+        return tuple([b for b in self.content if type(b) is ToolCall and not b.server])
+
+
+class Checkpoint(_Value, frozen=True, tag="checkpoint"):
+    """Replay sends `summary` in place of the first `covers` entries, system messages apart."""
+
+    summary: str
+    covers: int
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.summary, str) or not self.summary.strip():
+            raise _wrong(self, "a summary that is not blank")
+        if not _is_count(self.covers):
+            raise _wrong(self, "covers as a non-negative integer")
+
+
+class ResetReasoning(_Value, frozen=True, tag="reset_reasoning"):
+    """Replay withholds the reasoning before this entry, from position `since` onward."""
+
+    since: int = 0
+
+    def __post_init__(self) -> None:
+        if not _is_count(self.since):
+            raise _wrong(self, "since as a non-negative integer")
+
+
+Entry = Message | Checkpoint | ResetReasoning
