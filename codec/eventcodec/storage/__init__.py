@@ -1,0 +1,1 @@
+"""Histories to bytes and to databases, and back."""

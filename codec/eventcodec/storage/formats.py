@@ -1,0 +1,116 @@
+"""`dumps` and `loads`: one schema in JSON, MessagePack and CBOR."""
+
+from __future__ import annotations
+
+from codecs import BOM_UTF8
+from collections.abc import Callable, Iterable
+from functools import cache
+from io import BytesIO
+from typing import Any, Literal, NamedTuple, NoReturn
+
+import msgspec
+
+from eventcodec.errors import ArgumentError, StorageError, excerpt
+from eventcodec.framing.decoder import BytesLike, as_bytes
+from eventcodec.message import Entry
+from eventcodec.storage import schema
+
+Format = Literal["json", "msgpack", "cbor"]
+
+_UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, RecursionError)
+
+
+class _Versioned(msgspec.Struct):
+    """All that every version of the document has in common."""
+
+    version: int
+
+
+class _Codec(NamedTuple):
+    encode: Callable[[object], bytes]
+    decode: Callable[[bytes], schema.Document]
+    decode_version: Callable[[bytes], _Versioned]
+
+
+def _msgspec_codec(protocol: Any) -> _Codec:
+    return _Codec(
+        protocol.Encoder().encode,
+        protocol.Decoder(schema.Document, dec_hook=schema.unpack_field).decode,
+        protocol.Decoder(_Versioned).decode,
+    )
+
+
+class _NoTags(dict[int, Any]):
+    """Answers cbor2's look-up of every tag, so that none of its own decoders runs."""
+
+    def __missing__(self, tag: int) -> NoReturn:
+        raise ValueError(f"CBOR tag {tag} is not part of the format")
+
+
+def _cbor_codec() -> _Codec:
+    import cbor2
+
+    def encode(value: object) -> bytes:
+        return cbor2.dumps(msgspec.to_builtins(value, builtin_types=(bytes,)))
+
+    def decode(data: bytes, kind: type) -> Any:
+        source = BytesIO(data)
+        decoder = cbor2.CBORDecoder(source, semantic_decoders=_NoTags(), strict_hashable_types=True)
+        try:
+            plain = decoder.decode()
+        except cbor2.CBORError as error:
+            raise ValueError(str(error.__cause__ or error)) from None
+        if source.tell() < len(data):
+            raise ValueError(f"more data follows the document at byte {source.tell()}")
+        return schema.convert(plain, kind)
+
+    return _Codec(
+        encode, lambda data: decode(data, schema.Document), lambda data: decode(data, _Versioned)
+    )
+
+
+@cache
+def _codec(format: str) -> _Codec:
+    if format == "cbor":
+        return _cbor_codec()
+    if format in ("json", "msgpack"):
+        return _msgspec_codec(getattr(msgspec, format))
+    raise ArgumentError(f"unknown format {excerpt(format)}; use 'json', 'msgpack' or 'cbor'")
+
+
+def dumps(history: Iterable[Entry], format: Format = "json") -> bytes:
+    """A history as bytes, from which `loads` gives an equal list. Raises `StorageError`."""
+    encode = _codec(format).encode
+    if not isinstance(history, Iterable):
+        raise StorageError(f"a history is a list of entries, not {excerpt(history)}")
+    document = schema.to_document(history)
+    try:
+        return encode(document)
+    except (UnicodeEncodeError, TypeError):  # A lone surrogate, or a subclass of str.
+        pass
+    for position, entry in enumerate(document.entries):
+        try:
+            encode(entry)
+        except (UnicodeEncodeError, TypeError):
+            document.entries[position] = schema.escape(entry)
+    return encode(document)
+
+
+def loads(data: BytesLike | str, format: Format = "json") -> list[Entry]:
+    """The history that `dumps` wrote. Raises `StorageError` for anything else."""
+    codec = _codec(format)
+    raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else as_bytes(data)
+    if format == "json":
+        raw = raw.removeprefix(BOM_UTF8)
+    try:
+        return schema.from_document(codec.decode(raw))
+    except _UNREADABLE as error:
+        cause = str(error)
+    try:
+        # A newer schema fails to decode, and its version is the better explanation.
+        schema.check_version(codec.decode_version(raw).version)
+    except _UNREADABLE:
+        raise StorageError(
+            f"not a history in {format}: {excerpt(cause)}; the data begins {excerpt(raw[:40])}"
+        ) from None
+    raise StorageError(f"the stored history is damaged: {excerpt(cause)}")

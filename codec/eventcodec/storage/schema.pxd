@@ -1,0 +1,13 @@
+import cython
+
+from eventcodec.storage.freeform cimport pack, unpack
+
+cdef _packed(object value)
+
+@cython.locals(changed=list, position=Py_ssize_t)
+cdef _with_packed_items(object owner, str field, tuple items)
+
+cdef _with_field(object owner, str field, object value)
+
+@cython.locals(entries=list, position=Py_ssize_t)
+cpdef list from_document(object document)

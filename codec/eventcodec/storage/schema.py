@@ -1,0 +1,130 @@
+"""The stored document: the message classes themselves, with free-form values as JSON text."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+from msgspec.structs import force_setattr
+
+from eventcodec.errors import StorageError, excerpt
+from eventcodec.message import (
+    NO_EXTRA,
+    Checkpoint,
+    Entry,
+    Json,
+    Message,
+    Native,
+    ResetReasoning,
+    Text,
+    ToolResult,
+)
+from eventcodec.storage.freeform import pack, unpack
+
+FORMAT_VERSION = 1
+
+
+class Escaped(msgspec.Struct, tag="escaped", forbid_unknown_fields=True):
+    """An entry with a lone surrogate, which no format takes as text, as a free-form value."""
+
+    entry: str
+
+
+class Document(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    version: int
+    entries: list[Message | Checkpoint | ResetReasoning | Escaped]
+
+
+def to_document(history: Iterable[Entry]) -> Document:
+    """The document for a history. Entries with no free-form value are used as they are."""
+    entries: list[Any] = []
+    for entry in history:
+        if type(entry) is Message:
+            entries.append(_packed(entry))
+        elif type(entry) is Checkpoint or type(entry) is ResetReasoning:
+            entries.append(entry)
+        else:
+            raise StorageError(
+                "a history holds Message, Checkpoint and ResetReasoning entries, "
+                f"not {excerpt(entry)}"
+            )
+    return Document(FORMAT_VERSION, entries)
+
+
+def _packed(value: Any) -> Any:
+    packed = value
+    kind = type(value)
+    if kind is Text:
+        if value.citations:
+            packed = _with_packed_items(value, "citations", value.citations)
+    elif kind is Message or kind is ToolResult:
+        packed = _with_packed_items(value, "content", value.content)
+    elif kind is Json:
+        packed = _with_field(value, "value", pack(value.value))
+    elif kind is Native:
+        packed = _with_field(value, "data", pack(value.data))
+    if value.extra is not NO_EXTRA:
+        packed = _with_field(packed, "extra", pack(value.extra))
+    return packed
+
+
+def _with_packed_items(owner: Any, field: str, items: tuple[Any, ...]) -> Any:
+    changed = None
+    for position in range(len(items)):
+        packed = _packed(items[position])
+        if packed is not items[position]:
+            if changed is None:
+                changed = list(items)
+            changed[position] = packed
+    return owner if changed is None else _with_field(owner, field, tuple(changed))
+
+
+def _with_field(owner: Any, field: str, value: object) -> Any:
+    # The copy only goes to an encoder, so it may hold text where its class has a value.
+    copy = owner.__copy__()
+    force_setattr(copy, field, value)
+    return copy
+
+
+def escape(entry: object) -> Escaped:
+    """The escaped form of one of a document's entries."""
+    return Escaped(pack(_as_lists(msgspec.to_builtins(entry, builtin_types=(bytes,)))))
+
+
+def _as_lists(value: object) -> object:
+    if isinstance(value, dict):
+        return {key: _as_lists(item) for key, item in value.items()}
+    return [_as_lists(item) for item in value] if isinstance(value, tuple) else value
+
+
+def unpack_field(kind: type, text: object) -> Any:
+    """The decoders' hook for free-form fields."""
+    if type(text) is not str:
+        raise ValueError(f"expected JSON text, not {excerpt(text)}")
+    return unpack(text)
+
+
+def convert(plain: object, kind: Any) -> Any:
+    """Check plain data, with binary as bytes, against a part of the schema."""
+    return msgspec.convert(plain, kind, builtin_types=(bytes,), dec_hook=unpack_field)
+
+
+def from_document(document: Document) -> list[Entry]:
+    """The history in a decoded document."""
+    check_version(document.version)
+    entries: list[Any] = document.entries
+    for position in range(len(entries)):
+        if type(entries[position]) is Escaped:
+            entries[position] = convert(unpack(entries[position].entry), Entry)
+    return entries
+
+
+def check_version(version: int) -> None:
+    """Refuse any format version but the one that this release writes."""
+    if version != FORMAT_VERSION:
+        advice = "; upgrade eventcodec" if version > FORMAT_VERSION else ""
+        raise StorageError(
+            f"the history has format version {excerpt(version)}, "
+            f"and this release reads version {FORMAT_VERSION}{advice}"
+        )
