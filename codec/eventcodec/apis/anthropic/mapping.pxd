@@ -1,0 +1,25 @@
+import cython
+
+from eventcodec.apis.base cimport Mapping
+from eventcodec.apis.members cimport as_count, as_object, as_text, take, take_optional, without
+from eventcodec.builder.draft cimport Draft
+
+cdef class AnthropicMapping(Mapping):
+    cdef dict _usage
+
+    cpdef add(self, object event)
+    cpdef apply(self, dict event)
+    cpdef add_response(self, object response)
+    cdef _apply_other(self, str kind, dict event)
+    cdef _message_start(self, dict message)
+    cdef _update(self, dict fields)
+    cdef _message_stop(self, bint whole)
+    cdef _block_start(self, object index, object value)
+
+    @cython.locals(delta=dict, member=str)
+    cdef _block_delta(self, dict event)
+
+    @cython.locals(draft=Draft)
+    cdef _other_delta(self, object index, dict delta)
+
+    cdef _block_stop(self, object index, dict rest)

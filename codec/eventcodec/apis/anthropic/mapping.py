@@ -1,0 +1,198 @@
+"""Anthropic events to builder calls, whether they come from SSE, the SDK or InvokeModel."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eventcodec.apis.anthropic.errors import anthropic_error
+from eventcodec.apis.anthropic.reader import API, read_block, read_citation
+from eventcodec.apis.anthropic.writer import write_abandoned
+from eventcodec.apis.base import Event, Mapping
+from eventcodec.apis.members import (
+    as_count,
+    as_object,
+    as_text,
+    if_kind,
+    take,
+    take_optional,
+    take_role,
+    without,
+)
+from eventcodec.builder.reply import Reply
+from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.message import Native, Text, Usage
+
+_EVENTS = (
+    "message_start",
+    "content_block_start",
+    "content_block_stop",
+    "message_delta",
+    "message_stop",
+)
+_OUT_OF_TOKENS = ("max_tokens", "model_context_window_exceeded")
+_UNTRUSTED = ("refusal", "schema_enforcement_failed")
+_TOKENS = (
+    "input_tokens",
+    "output_tokens",
+    "cache_read_input_tokens",
+    "cache_creation_input_tokens",
+)
+# `messages.stream()` repeats each delta as an event of its own, with a snapshot.
+_SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
+
+
+class AnthropicMapping(Mapping):
+    def __init__(self, reply: Reply) -> None:
+        Mapping.__init__(self, reply)
+        self._usage: dict[str, Any] = {}
+
+    def add(self, event: Any) -> None:
+        if type(event) is not dict:
+            if getattr(event, "type", None) in _SDK_ECHOES:
+                return
+            event = self.plain_event(event)
+            if event.get("type") in ("content_block_stop", "message_stop"):
+                event = without(event, ("content_block", "message"))  # More snapshots.
+        self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        kind = event.get("type")
+        if kind == "content_block_delta":
+            self._block_delta(event)
+        elif kind == "error":
+            raise anthropic_error(event)
+        elif kind != "ping":
+            self._apply_other(as_text(kind, "an event's type"), self.blocks.admit(event))
+
+    def add_response(self, response: Any) -> None:
+        message = self.admit_object(response, "a response")
+        if message.get("type") == "error":
+            raise anthropic_error(message)
+        message["content"] = take(message, "content", list)
+        self._message_start(message)
+        self._message_stop(True)
+
+    def _apply_other(self, kind: str, event: Event) -> None:
+        if kind not in _EVENTS:
+            self.reply.keep(API, event)
+            return
+        if not self.reply.started and kind != "message_start":
+            raise ProtocolError(f"{excerpt(kind)} arrived before message_start")
+        del event["type"]
+        if kind == "content_block_start":
+            index = as_count(event.pop("index", None), "index")
+            self._block_start(index, event.pop("content_block", None))
+            if event:
+                self.reply.keep_at(index, API, event)
+            return
+        if kind == "content_block_stop":
+            self._block_stop(as_count(event.pop("index", None), "index"), event)
+            return
+        if kind == "message_start":
+            self._message_start(take(event, "message", dict))
+        elif kind == "message_stop":
+            self._message_stop(False)
+        elif self.reply.stopped:
+            raise ProtocolError("message_delta arrived after the message stopped")
+        else:
+            self._update(take_optional(event, "delta", dict) or {})
+        self._update(event)
+
+    def _message_start(self, message: dict[str, Any]) -> None:
+        self.reply.start()
+        self.reply.role = take_role(message, "assistant")
+        message.pop("type", None)
+        if type(message.get("model")) is str:
+            self.name_model(message["model"], False)
+        for index, block in enumerate(take_optional(message, "content", list) or ()):
+            self._block_start(index, block)
+            self.blocks.stop(index)
+        self._update(message)
+
+    def _update(self, fields: dict[str, Any]) -> None:
+        if not self.reply.stopped:
+            reason = take_optional(fields, "stop_reason", str)
+            self.reply.stop_reason = reason or self.reply.stop_reason
+        usage = take_optional(fields, "usage", dict)
+        if usage is not None:
+            # Counts are cumulative, so a later one replaces an earlier one.
+            self._usage.update({name: n for name, n in usage.items() if n is not None})
+            self.reply.usage = _read_usage(self._usage)
+            fields["usage"] = without(self._usage, _TOKENS) or None
+        self.reply.annotate(API, fields)
+
+    def _message_stop(self, whole: bool) -> None:
+        reason = self.reply.stop_reason
+        self.reply.stop(reason, reason not in _UNTRUSTED, reason in _OUT_OF_TOKENS, whole)
+
+    def _block_start(self, index: int, value: object) -> None:
+        block = read_block(value)
+        self.blocks.start(index, block)
+        if type(block) is Native and block.data["type"] == "fallback":
+            self.reply.takeover = block.data
+            model = (if_kind(block.data.get("to"), dict) or {}).get("model")
+            if type(model) is str:
+                self.name_model(model, True)
+
+    def _block_delta(self, event: Event) -> None:
+        index = as_count(event.get("index"), "index")
+        delta = as_object(event.get("delta"), "delta")
+        kind = delta.get("type")
+        if kind == "text_delta":
+            member = "text"
+            self.blocks.text(index, as_text(delta.get(member), member))
+        elif kind == "thinking_delta":
+            member = "thinking"
+            self.blocks.reasoning(index, as_text(delta.get(member), member))
+        elif kind == "input_json_delta" and not self.blocks.is_native(index):
+            member = "partial_json"
+            self.blocks.tool_input(index, as_text(delta.get(member), member))
+        elif kind == "signature_delta":
+            member = "signature"
+            self.blocks.signature(index, as_text(delta.get(member), member), True)
+        elif kind == "citations_delta":
+            member = "citation"
+            self.blocks.item(index, Text, read_citation(self.blocks.admit(delta.get(member))))
+        else:
+            member = ""
+            self._other_delta(index, self.blocks.admit(delta))
+        if len(event) > 3 or (len(delta) > 2 and member):
+            rest = without(event, ("type", "index", "delta"))
+            if member:
+                rest.update(without(delta, ("type", member)))
+            rest = {name: value for name, value in rest.items() if value is not None}
+            if rest:
+                self.reply.keep_at(index, API, self.blocks.admit(rest))
+
+    def _other_delta(self, index: int, delta: dict[str, Any]) -> None:
+        if delta.get("type") == "compaction_delta":
+            draft = self.blocks.draft(index, Native)
+            draft.seed = Native(API, {**draft.seed.data, **without(delta, ("type",))})
+        elif not self.blocks.keep(index, API, {"delta": delta}):
+            raise ProtocolError(f"a delta arrived for block {index}, which is not open")
+
+    def _block_stop(self, index: int, rest: dict[str, Any]) -> None:
+        if not self.blocks.has_seen(index):
+            raise ProtocolError(f"block {index} stopped before it started")
+        incomplete = take_optional(rest, "incomplete", bool)
+        if rest:
+            self.reply.keep_at(index, API, rest)
+        if incomplete:
+            for block in self.blocks.abandon(index):
+                self.reply.keep(API, {"index": index, "incomplete": write_abandoned(block)})
+        else:
+            self.blocks.stop(index)
+
+
+def _count_tokens(usage: dict[str, Any]) -> list[int]:
+    return [as_count(usage.get(name) or 0, name) for name in _TOKENS]
+
+
+def _read_usage(usage: dict[str, Any]) -> Usage:
+    last_pass = None
+    for iteration in reversed(if_kind(usage.get("iterations"), list) or ()):
+        if type(iteration) is dict and iteration.get("type") in ("message", "fallback_message"):
+            last_pass = sum(_count_tokens(iteration))
+            break
+    counts = _count_tokens(usage)
+    return Usage(counts[0], counts[1], counts[2], counts[3], last_pass)

@@ -1,0 +1,11 @@
+"""The registry entry for Converse."""
+
+from eventcodec.apis.base import Api
+from eventcodec.apis.converse.mapping import ConverseMapping
+from eventcodec.apis.converse.reader import API, read_message
+from eventcodec.apis.converse.wire import ConverseWire
+from eventcodec.apis.converse.writer import ConverseDialect
+
+CONVERSE = Api(
+    API, ConverseWire, ConverseMapping, read_message, ConverseDialect(), names_model=False
+)

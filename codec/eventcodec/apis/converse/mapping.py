@@ -1,0 +1,194 @@
+"""Converse events to builder calls, whether they come from bytes, from boto3 or from Nova."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from eventcodec.apis.base import Event, Mapping
+from eventcodec.apis.converse.reader import API, read_block, read_citation, read_result_block
+from eventcodec.apis.members import (
+    as_blob,
+    as_count,
+    as_object,
+    as_text,
+    if_kind,
+    take,
+    take_optional,
+    take_role,
+    without,
+)
+from eventcodec.builder.reply import Reply
+from eventcodec.framing.aws_errors import raise_if_exception
+from eventcodec.message import Media, Native, RedactedReasoning, Text, ToolResult, Usage
+
+_INDEX = "contentBlockIndex"
+_OUT_OF_TOKENS = ("max_tokens", "model_context_window_exceeded")
+_UNTRUSTED = (
+    "guardrail_intervened",
+    "content_filtered",
+    "malformed_model_output",
+    "malformed_tool_use",
+    "refusal",
+)
+
+
+class ConverseMapping(Mapping):
+    def __init__(self, reply: Reply) -> None:
+        Mapping.__init__(self, reply)
+        self.blocks.implied_starts = True
+
+    def apply(self, event: Event) -> None:
+        for name, body in event.items():
+            if name == "contentBlockDelta":
+                self._block_delta(as_object(body, name))
+            elif name == "contentBlockStop":
+                self._block_stop(as_object(body, name))
+            elif name == "contentBlockStart":
+                self._block_start(self._admit_body(body, name))
+            elif name == "messageStart":
+                self._message_start(self._admit_body(body, name))
+            elif name == "messageStop":
+                self._message_stop(self._admit_body(body, name), False)
+            elif name == "metadata":
+                self._metadata(self._admit_body(body, name))
+            elif name != "p":
+                raise_if_exception(name, body)
+                self.reply.keep(API, self.blocks.admit({name: body}))
+
+    def add_response(self, response: Any) -> None:
+        rest = self.admit_object(response, "a response")
+        rest.pop("ResponseMetadata", None)  # boto3's notes on the HTTP exchange.
+        output = take(rest, "output", dict)
+        message = take(output, "message", dict)
+        content = take(message, "content", list)
+        self._message_start(message)
+        for index, block in enumerate(content):
+            self.blocks.start(index, read_block(block))
+        self._message_stop({"stopReason": rest.pop("stopReason", None)}, True)
+        self._metadata({**rest, "output": output or None})
+
+    def _admit_body(self, body: object, name: str) -> dict[str, Any]:
+        fields = self.admit_object(body, name)
+        fields.pop("p", None)
+        return fields
+
+    def _message_start(self, body: dict[str, Any]) -> None:
+        self.reply.start()
+        self.reply.role = take_role(body, "assistant")
+        self.reply.annotate(API, body)
+
+    def _block_start(self, body: dict[str, Any]) -> None:
+        index = as_count(body.pop(_INDEX, None), _INDEX)
+        start = take_optional(body, "start", dict)
+        if start:
+            self.blocks.start(index, read_block(start))
+        if body:
+            self.reply.keep_at(index, API, body)
+
+    def _block_delta(self, body: dict[str, Any]) -> None:
+        index = as_count(body.get(_INDEX), _INDEX)
+        for kind, value in as_object(body.get("delta"), "delta").items():
+            if value is None:
+                continue
+            if kind == "text":
+                self.blocks.text(index, as_text(value, "delta.text"))
+            elif kind == "reasoningContent":
+                self._reasoning(index, as_object(value, kind))
+            elif kind == "toolUse":
+                self._tool_input(index, as_object(value, kind))
+            elif kind == "citation":
+                self.blocks.item(index, Text, read_citation(self.blocks.admit(value)))
+            elif kind == "toolResult":
+                for item in take({kind: self.blocks.admit(value)}, kind, list):
+                    self.blocks.item(index, ToolResult, read_result_block(item))
+            elif kind == "image":
+                self._image(index, self.admit_object(value, kind))
+            else:
+                self._unknown_delta(index, {kind: value})
+        if len(body) > 2:
+            self._keep_siblings(index, body)
+
+    def _reasoning(self, index: int, delta: dict[str, Any]) -> None:
+        text = delta.get("text")
+        if text is not None:
+            self.blocks.reasoning(index, as_text(text, "reasoningContent.text"))
+            if len(delta) == 1:
+                return
+        if delta.get("signature") is not None:
+            self.blocks.signature(index, as_text(delta["signature"], "signature"), False)
+        if delta.get("redactedContent") is not None:
+            data = as_blob(delta["redactedContent"], "redactedContent")
+            self.blocks.data(index, RedactedReasoning, data)
+        rest = without(delta, ("text", "signature", "redactedContent"))
+        if rest:
+            self._unknown_delta(index, {"reasoningContent": rest})
+
+    def _tool_input(self, index: int, delta: dict[str, Any]) -> None:
+        text = delta.get("input")
+        if text is not None:
+            self.blocks.tool_input(index, as_text(text, "toolUse.input"))
+        if len(delta) > ("input" in delta):
+            self._unknown_delta(index, {"toolUse": without(delta, ("input",))})
+
+    def _image(self, index: int, delta: dict[str, Any]) -> None:
+        image = self.blocks.draft(index, Media)
+        source = take_optional(delta, "source", dict) or {}
+        if source.get("bytes") is not None and image.seed.reference is None:
+            self.blocks.data(index, Media, as_blob(source.pop("bytes"), "source.bytes"))
+        elif source.keys() == {"s3Location"} and not image.data and image.seed.data is None:
+            located = read_result_block({"image": {"source": source}})
+            image.seed = replace(located, format=image.seed.format)
+            source = {}
+        if source:
+            delta["source"] = source
+        if delta:
+            self._unknown_delta(index, {"image": delta})
+
+    def _unknown_delta(self, index: int, delta: dict[str, Any]) -> None:
+        delta = self.blocks.admit(delta)
+        if not self.blocks.keep(index, API, {"delta": delta}):
+            self.blocks.start(index, Native(API, delta))
+
+    def _keep_siblings(self, index: int, body: dict[str, Any]) -> None:
+        rest = without(body, (_INDEX, "delta", "p"))
+        if rest:
+            self.reply.keep_at(index, API, self.blocks.admit(rest))
+
+    def _block_stop(self, body: dict[str, Any]) -> None:
+        index = as_count(body.get(_INDEX), _INDEX)
+        if not self.blocks.has_seen(index) and not self.reply.stopped:
+            # Text has no start event, so an empty text block is a stop and nothing else.
+            self.blocks.start(index, Text(""))
+        if len(body) > 1:
+            self._keep_siblings(index, body)
+        self.blocks.stop(index)
+
+    def _message_stop(self, body: dict[str, Any], whole: bool) -> None:
+        reason = take_optional(body, "stopReason", str)
+        self.reply.stop(reason, reason not in _UNTRUSTED, reason in _OUT_OF_TOKENS, whole)
+        self.reply.annotate(API, body)
+
+    def _metadata(self, body: dict[str, Any]) -> None:
+        usage = take_optional(body, "usage", dict)
+        if usage is not None:
+            self.reply.usage = Usage(
+                _take_tokens(usage, "inputTokens", "inputTokenCount"),
+                _take_tokens(usage, "outputTokens", "outputTokenCount"),
+                _take_tokens(usage, "cacheReadInputTokens", "cacheReadInputTokenCount"),
+                _take_tokens(usage, "cacheWriteInputTokens", "cacheWriteInputTokenCount"),
+            )
+            body["usage"] = usage or None
+        if "trace" in body:
+            router = if_kind((if_kind(body["trace"], dict) or {}).get("promptRouter"), dict) or {}
+            if type(router.get("invokedModelId")) is str:
+                self.name_model(router["invokedModelId"], True)
+        self.reply.annotate(API, body)
+
+
+def _take_tokens(usage: dict[str, Any], name: str, nova_name: str) -> int:
+    count = usage.pop(name, None)
+    if count is None:
+        count = usage.pop(nova_name, None)
+    return 0 if count is None else as_count(count, name)

@@ -1,0 +1,106 @@
+"""ConverseStream frames to events, in the shape that boto3 gives them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eventcodec.apis.base import Event, Wire
+from eventcodec.apis.members import as_blob, as_object
+from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.framing.aws_errors import frame_error
+from eventcodec.framing.eventstream import FrameReader
+from eventcodec.jsontext import parse_json
+from eventcodec.limits import Limits
+
+_MODELLED_EVENTS = ("messageStart", "contentBlockStart", "messageStop", "metadata")
+_DOCUMENTS = ("json", "additionalModelResponseFields")
+
+
+class BedrockWire(Wire):
+    """The framing that Bedrock's APIs share: a type in the headers, and a flat, padded payload."""
+
+    def __init__(self, limits: Limits) -> None:
+        self._frames = FrameReader(limits)
+        self._max_depth = limits.max_depth
+        self._headers: Any = None
+        self._event_type = ""
+
+    def push(self, chunk: bytes) -> None:
+        self._frames.push(chunk)
+
+    def end(self) -> Event | None:
+        self._frames.end()
+        return None
+
+    def _read_payload(self) -> bytes | None:
+        """The next event's payload, with its type in `_event_type`."""
+        payload = self._frames.read()
+        if payload is not None and self._frames.headers is not self._headers:
+            headers = self._frames.headers
+            error = frame_error(headers, payload)
+            if error is not None:
+                raise error
+            event_type = headers.get(":event-type")
+            if type(event_type) is not str:
+                raise ProtocolError(f"a frame has no :event-type; it holds {excerpt(payload)}")
+            self._headers = headers
+            self._event_type = event_type
+        return payload
+
+    def _nest(self, payload: bytes) -> Event:
+        name = self._event_type
+        body = as_object(parse_json(payload, self._max_depth) if payload else {}, "a payload")
+        body.pop("p", None)
+        if name in body and type(body[name]) is dict:
+            body[name].pop("p", None)
+            return body
+        return {name: body}
+
+
+class ConverseWire(BedrockWire):
+    def read(self) -> Event | None:
+        payload = self._read_payload()
+        if payload is None:
+            return None
+        event = self._nest(payload)
+        body = event[self._event_type]
+        if self._event_type == "contentBlockDelta":
+            delta = body.get("delta")
+            if type(delta) is dict:
+                _settle_delta(delta)
+        elif self._event_type in _MODELLED_EVENTS:
+            _drop_nulls(body)
+        return event
+
+
+def _settle_delta(delta: dict[str, Any]) -> None:
+    if len(delta) == 1:
+        for member in delta.values():
+            if type(member) is str:
+                return
+            if type(member) is dict and len(member) == 1 and "redactedContent" not in member:
+                for value in member.values():
+                    if type(value) is str:
+                        return
+    _drop_nulls(delta)
+    _decode_blob(delta.get("reasoningContent"), "redactedContent")
+    if type(delta.get("image")) is dict:
+        _decode_blob(delta["image"].get("source"), "bytes")
+
+
+def _decode_blob(owner: Any, name: str) -> None:
+    if type(owner) is dict and name in owner:
+        owner[name] = as_blob(owner[name], name)
+
+
+def _drop_nulls(value: Any) -> None:
+    """To the service and to boto3, a null member is an absent one. Documents are data, though."""
+    if type(value) is list:
+        for item in value:
+            _drop_nulls(item)
+    elif type(value) is dict:
+        for name in list(value):
+            if value[name] is None:
+                del value[name]
+            elif name not in _DOCUMENTS:
+                _drop_nulls(value[name])

@@ -1,0 +1,1 @@
+"""Bedrock's InvokeModelWithResponseStream: a model's own events inside `chunk` frames."""

@@ -1,0 +1,20 @@
+"""The registry entry for InvokeModel."""
+
+from __future__ import annotations
+
+from eventcodec.apis.anthropic import reader as claude
+from eventcodec.apis.base import Api, Event
+from eventcodec.apis.converse import reader as nova
+from eventcodec.apis.invoke.mapping import API, InvokeMapping
+from eventcodec.apis.invoke.wire import InvokeWire
+from eventcodec.message import Message, Origin
+
+
+def _read_message(message: Event, origin: Origin) -> Message:
+    content = message.get("content")
+    first = content[0] if type(content) is list and content else None
+    is_nova = type(first) is dict and "type" not in first
+    return (nova.read_message if is_nova else claude.read_message)(message, origin)
+
+
+INVOKE = Api(API, InvokeWire, InvokeMapping, _read_message, None, replayed_as=claude.API)

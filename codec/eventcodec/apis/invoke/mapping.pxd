@@ -1,0 +1,20 @@
+import cython
+
+from eventcodec.apis.base cimport Mapping
+from eventcodec.apis.invoke.wire cimport unwrap_chunk
+from eventcodec.apis.members cimport as_count, as_object, without
+
+cdef tuple _ADDITIONS
+
+cdef class InvokeMapping(Mapping):
+    cdef Mapping _model
+    cdef bint _is_claude
+
+    cpdef add(self, object event)
+
+    @cython.locals(model=Mapping)
+    cpdef apply(self, dict event)
+
+    cpdef add_response(self, object response)
+    cdef Mapping _choose(self, dict first)
+    cdef dict _take_additions(self, dict event)

@@ -1,0 +1,90 @@
+"""Hands each chunk's event to the mapping that its model speaks, less what Bedrock adds."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eventcodec.apis.anthropic.mapping import AnthropicMapping
+from eventcodec.apis.base import Event, Mapping
+from eventcodec.apis.converse.mapping import ConverseMapping
+from eventcodec.apis.invoke.wire import unwrap_chunk
+from eventcodec.apis.members import as_count, as_object, without
+from eventcodec.builder.reply import Reply
+from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.framing.aws_errors import raise_if_exception
+from eventcodec.jsontext import parse_json
+from eventcodec.message import Usage
+
+API = "invoke"
+
+_METRICS = "amazon-bedrock-invocationMetrics"
+_ADDITIONS = (_METRICS, "amazon-bedrock-guardrailAction", "amazon-bedrock-trace")
+_METRIC_TOKENS = (
+    "inputTokenCount",
+    "outputTokenCount",
+    "cacheReadInputTokenCount",
+    "cacheWriteInputTokenCount",
+)
+_CLAUDE_OPENINGS = ("message_start", "ping", "error")
+
+
+class InvokeMapping(Mapping):
+    def __init__(self, reply: Reply) -> None:
+        Mapping.__init__(self, reply)
+        self._model: Mapping | None = None
+        self._is_claude = False
+
+    def add(self, event: Any) -> None:
+        if type(event) is not dict:  # Only the Anthropic SDK has event objects.
+            self._choose({"type": "message_start"}).add(event)
+        elif "chunk" in event:
+            self.apply(unwrap_chunk(event, self.reply.limits.max_depth))
+        else:
+            self.apply(event)
+
+    def apply(self, event: Event) -> None:
+        model = self._model
+        if model is None or (self._is_claude and "type" not in event):
+            for name, body in event.items():
+                raise_if_exception(name, body)
+            if model is not None:
+                self.reply.keep(API, self.blocks.admit(event))
+                return
+            model = self._choose(event)
+        for name in _ADDITIONS:
+            if name in event:
+                model.apply(self._take_additions(event))
+                return
+        model.apply(event)
+
+    def add_response(self, response: Any) -> None:
+        fields = response if type(response) is dict else self.plain_event(response)
+        if hasattr(fields.get("body"), "read"):  # What boto3's `invoke_model` returns.
+            body = parse_json(fields["body"].read(), self.reply.limits.max_depth)
+            fields = as_object(body, "a response")
+        self._choose(fields).add_response(self._take_additions(fields))
+
+    def _choose(self, first: Event) -> Mapping:
+        if self._model is None:
+            self._is_claude = first.get("type") in (*_CLAUDE_OPENINGS, "message")
+            if self._is_claude:
+                self._model = AnthropicMapping(self.reply)
+            elif "messageStart" in first or "output" in first:
+                self._model = ConverseMapping(self.reply)
+            else:
+                members = ", ".join([str(name) for name in first])
+                raise ProtocolError(
+                    "only Claude's Messages events and Nova's can become a message, and this "
+                    f"stream opens with the members {excerpt(members)}; "
+                    "read another model family's events with EventDecoder('invoke')"
+                )
+        return self._model
+
+    def _take_additions(self, event: Event) -> Event:
+        additions = self.blocks.admit({name: event[name] for name in _ADDITIONS if name in event})
+        self.reply.annotate(API, additions)
+        metrics = additions.get(_METRICS)
+        if self.reply.usage is None and type(metrics) is dict:
+            counts = [as_count(metrics.get(name) or 0, name) for name in _METRIC_TOKENS]
+            self.reply.usage = Usage(counts[0], counts[1], counts[2], counts[3])
+        return without(event, _ADDITIONS)

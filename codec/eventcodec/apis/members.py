@@ -1,0 +1,84 @@
+"""Checked access to the members of an event. A wrong type is a `ProtocolError` that names it."""
+
+from __future__ import annotations
+
+from binascii import a2b_base64
+from typing import Any
+
+from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.message import NO_EXTRA, Fields, Role
+
+_NAMES = {str: "a string", dict: "an object", list: "a list", bool: "a boolean"}
+
+
+def wrong_member(name: str, expected: str, value: object) -> ProtocolError:
+    return ProtocolError(f"{name} must be {expected}, not {excerpt(value)}")
+
+
+def as_text(value: Any, name: str) -> str:
+    if type(value) is not str:
+        raise wrong_member(name, "a string", value)
+    return value
+
+
+def as_object(value: Any, name: str) -> dict[str, Any]:
+    if type(value) is not dict:
+        raise wrong_member(name, "an object", value)
+    return value
+
+
+def as_count(value: Any, name: str) -> int:
+    """A block index or a number of tokens."""
+    if type(value) is not int or value < 0 or value > 0x1FFFFFFFFFFFFF:
+        raise wrong_member(name, "an integer from 0 to 2**53", value)
+    return value
+
+
+def as_blob(value: Any, name: str) -> bytes:
+    """Bytes, which are base64 on the wire and already decoded by an SDK."""
+    if isinstance(value, (bytes, bytearray)):
+        return bytes(value)
+    try:
+        return a2b_base64(value, strict_mode=True)
+    except (TypeError, ValueError):
+        raise wrong_member(name, "base64", value) from None
+
+
+def take(fields: dict[str, Any], name: str, kind: type) -> Any:
+    """Remove and give a required member."""
+    value = fields.pop(name, None)
+    if type(value) is not kind:
+        if kind is list and type(value) is tuple:
+            return list(value)
+        raise wrong_member(name, _NAMES[kind], value)
+    return value
+
+
+def take_optional(fields: dict[str, Any], name: str, kind: type) -> Any:
+    """Remove and give a member, or `None` where it is absent or null."""
+    if fields.get(name) is None:
+        return fields.pop(name, None)
+    return take(fields, name, kind)
+
+
+def take_role(fields: dict[str, Any], default: Role | None) -> Role:
+    role: Role = fields.pop("role", default)
+    if role not in ("user", "assistant", "system"):
+        raise wrong_member("role", "user, assistant or system", role)
+    return role
+
+
+def if_kind(value: Any, kind: type) -> Any:
+    """The value if it suits a typed field, for members that are also kept as they came."""
+    if type(value) is not kind or (type(value) is int and not 0 <= value < 2**63):
+        return None
+    return value
+
+
+def without(fields: Fields, names: tuple[str, ...]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def leftovers(api: str, fields: dict[str, Any]) -> Fields:
+    """The `extra` for members that nothing has taken."""
+    return {api: fields} if fields else NO_EXTRA

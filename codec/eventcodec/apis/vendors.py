@@ -1,0 +1,65 @@
+"""What a model id, inference profile or ARN says about its model."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+
+_TRANSPARENT_ARN = re.compile(r"arn:[^/]*:(?:foundation-model|inference-profile)/(.+)")
+_GEOGRAPHIES = frozenset({"us", "us-gov", "eu", "apac", "jp", "au", "ca", "in", "global"})
+_ALIASES = {"moonshotai": "moonshot"}
+_FAMILIES = {
+    "claude-": "anthropic",
+    "gpt-": "openai",
+    "gemini-": "google",
+    "grok-": "xai",
+    "deepseek-": "deepseek",
+    "kimi-": "moonshot",
+    "minimax-": "minimax",
+    "glm-": "zai",
+    "qwen": "qwen",
+}
+_QUALIFIED = re.compile(r"([a-z][a-z0-9]*)\.([a-z].*)")
+_LONGEST_ID = 2048
+
+
+def split_model_id(model: str | None) -> tuple[str | None, str | None]:
+    """The vendor, and the model's own name in lower case. Either is `None` if the id hides it."""
+    if model is None or len(model) > _LONGEST_ID:
+        return None, None
+    return _split(model)
+
+
+@lru_cache(maxsize=256)
+def _split(model: str) -> tuple[str | None, str | None]:
+    name = model.strip().lower()
+    if name.startswith("arn:"):
+        match = _TRANSPARENT_ARN.fullmatch(name)
+        if match is None:
+            return None, None
+        name = match[1]
+    geography, _, rest = name.partition(".")
+    if geography in _GEOGRAPHIES and rest:
+        name = rest
+    if qualified := _QUALIFIED.fullmatch(name):
+        return canonical_vendor(qualified[1]), qualified[2]
+    for family, vendor in _FAMILIES.items():
+        if name.startswith(family):
+            return vendor, name
+    return None, name
+
+
+def vendor_of(model: str | None) -> str | None:
+    """The vendor that a model id names, such as "anthropic", or `None` if it names none."""
+    return split_model_id(model)[0]
+
+
+def canonical_vendor(vendor: str) -> str:
+    """One spelling for each vendor."""
+    vendor = vendor.lower()
+    return _ALIASES.get(vendor, vendor)
+
+
+def resolve_vendor(model: str | None, vendor: str | None) -> str | None:
+    """The vendor that the caller states, or else the one that the id names."""
+    return canonical_vendor(vendor) if vendor else vendor_of(model)

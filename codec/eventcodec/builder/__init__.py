@@ -1,0 +1,1 @@
+"""Blocks by index, in amortised buffers. Nothing here knows a provider."""

@@ -1,0 +1,49 @@
+"""What a stream yields as it arrives. `index` is the provider's index of the block."""
+
+from __future__ import annotations
+
+from msgspec import Struct
+
+from eventcodec.message import Block
+
+
+class BlockStart(Struct, frozen=True, gc=False):
+    """A block began. It has what is known so far, such as a call's id and name."""
+
+    index: int
+    block: Block
+
+
+class TextDelta(Struct, frozen=True, gc=False):
+    """More visible text."""
+
+    index: int
+    text: str
+
+
+class ReasoningDelta(Struct, frozen=True, gc=False):
+    """More readable reasoning."""
+
+    index: int
+    text: str
+
+
+class ToolInputDelta(Struct, frozen=True, gc=False):
+    """More of a call's JSON text. Feed it to a `ToolInputPreview` to show it."""
+
+    index: int
+    text: str
+
+
+class BlockEnd(Struct, frozen=True, gc=False):
+    """A block ended. A call is never runnable here, as its message may yet be cut or refused.
+
+    `abandoned` means that the service gave the block up, and it is not part of the content.
+    """
+
+    index: int
+    block: Block
+    abandoned: bool = False
+
+
+Delta = BlockStart | TextDelta | ReasoningDelta | ToolInputDelta | BlockEnd

@@ -1,0 +1,104 @@
+"""A reply while it is arriving: its blocks, and all that is known about them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from eventcodec.builder.blocks import Blocks
+from eventcodec.errors import ProtocolError, ToolInputError
+from eventcodec.limits import Limits
+from eventcodec.message import (
+    UNMAPPED,
+    Block,
+    Message,
+    Native,
+    Origin,
+    Role,
+    ToolCall,
+    Usage,
+    parse_arguments,
+)
+
+
+class Reply:
+    """The calls that an API's mapping makes for the message as a whole."""
+
+    def __init__(self, origin: Origin, limits: Limits) -> None:
+        self.blocks = Blocks(limits)
+        self.origin = origin
+        self.role: Role = "assistant"
+        self.stop_reason: str | None = None
+        self.usage: Usage | None = None
+        self.started = False
+        self.stopped = False
+        self.limits = limits
+        self.takeover: object = None  # The data of a block after which another model wrote.
+        self._extra: dict[str, dict[str, Any]] = {}
+        self._unmapped: dict[str, list[Any]] = {}
+        self._final_content: tuple[Block, ...] = ()
+
+    def start(self) -> None:
+        if self.started or self.stopped:
+            raise ProtocolError("a second message started in the same stream")
+        self.started = True
+
+    def annotate(self, api: str, fields: dict[str, Any]) -> None:
+        """Keep admitted fields in `extra`. A later value replaces an earlier one."""
+        for name, value in fields.items():
+            if name == UNMAPPED:
+                self.keep(api, {name: value})
+            elif value is not None:
+                self._extra.setdefault(api, {})[name] = value
+
+    def keep(self, api: str, event: object) -> None:
+        """Keep an admitted event that has no other place."""
+        self._unmapped.setdefault(api, []).append(event)
+
+    def keep_at(self, index: int, api: str, part: object) -> None:
+        """Keep part of a block's event with the block, or with the message if none is open."""
+        if not self.blocks.keep(index, api, part):
+            self.keep(api, {"index": index, "event": part})
+
+    def stop(self, reason: str | None, trusted: bool, out_of_tokens: bool, whole: bool) -> None:
+        """Complete the message, and decide which of its calls may run.
+
+        `whole` says that the reply was not streamed. The service has then closed the JSON of a
+        call that ran out of tokens, so that only its position gives it away.
+        """
+        if self.stopped:
+            raise ProtocolError("the message stopped twice")
+        self.stop_reason = reason
+        self.blocks.seal()
+        content = list(self.blocks.content())
+        last = len(content) - 1
+        for position in range(last, -1, -1):
+            call = content[position]
+            if not trusted or (type(call) is Native and call.data is self.takeover):
+                break
+            if type(call) is not ToolCall or call.server:
+                continue
+            is_cut = out_of_tokens and position == last and (whole or not call.arguments)
+            if not is_cut and self._is_object(call.arguments):
+                content[position] = ToolCall(
+                    call.id, call.name, call.arguments, True, False, call.extra
+                )
+        self._final_content = tuple(content)
+        self.stopped = True
+
+    def message(self, failed: bool) -> Message:
+        """The message so far. It is complete only if it has stopped and nothing has failed."""
+        complete = self.stopped and not failed
+        content = self._final_content if complete else self.blocks.content()
+        extra = {api: dict(fields) for api, fields in self._extra.items()}
+        for api, events in self._unmapped.items():
+            extra.setdefault(api, {})[UNMAPPED] = list(events)
+        return Message(
+            self.role, content, self.origin, self.stop_reason, self.usage, complete, extra
+        )
+
+    def _is_object(self, arguments: str) -> bool:
+        try:
+            parse_arguments(arguments, self.limits.max_depth)
+        except ToolInputError:
+            return False
+        return True

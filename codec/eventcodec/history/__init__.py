@@ -1,0 +1,1 @@
+"""A history to the next request: replay, repairs, compaction and flat records."""

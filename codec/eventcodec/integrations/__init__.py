@@ -1,0 +1,1 @@
+"""Glue for SDKs. None is imported until it is used."""

@@ -1,0 +1,1 @@
+"""Streams to events, deltas and messages."""

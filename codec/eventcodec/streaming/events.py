@@ -1,0 +1,42 @@
+"""Bytes to events."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from eventcodec.apis.base import Event
+from eventcodec.apis.registry import find_api
+from eventcodec.framing.decoder import BytesLike, Decoder, as_bytes
+from eventcodec.limits import DEFAULT_LIMITS, Limits
+
+
+class EventDecoder(Decoder):
+    """Turns the bytes of one API's stream, however they are chunked, into its events as dicts.
+
+    It does not follow the message, so it cannot tell that a stream ended between two events but
+    too early. `MessageBuilder` can.
+    """
+
+    def __init__(self, api: str, *, limits: Limits = DEFAULT_LIMITS) -> None:
+        Decoder.__init__(self)
+        self._wire = find_api(api).wire(limits)
+
+    def feed(self, chunk: BytesLike) -> Iterable[Event]:
+        """Give the events that `chunk` completes. A fault is raised after those before it."""
+        return self._feed(as_bytes(chunk))
+
+    def close(self) -> list[Event]:
+        """Mark the end of input, and give any event that this completes."""
+        return self._close()
+
+    def _consume(self, item: Any, out: list[Any]) -> None:
+        wire = self._wire
+        wire.push(item)
+        while (event := wire.read()) is not None:
+            out.append(event)
+
+    def _conclude(self, out: list[Any]) -> None:
+        event = self._wire.end()
+        if event is not None:
+            out.append(event)

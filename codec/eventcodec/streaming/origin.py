@@ -1,0 +1,36 @@
+"""Who wrote a message, from what the caller says."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from eventcodec.apis.base import Api
+from eventcodec.apis.vendors import resolve_vendor
+from eventcodec.errors import ArgumentError
+from eventcodec.message import Origin
+
+
+class Unstated(Enum):
+    """The default for `model`, which differs from `None`: that states that it is unknown."""
+
+    UNSTATED = "unstated"
+
+    def __repr__(self) -> str:
+        return "..."
+
+
+UNSTATED = Unstated.UNSTATED
+Model = str | None | Unstated
+
+
+def make_origin(api: Api, model: Model, vendor: str | None) -> Origin:
+    if model is UNSTATED:
+        if not api.names_model:
+            raise ArgumentError(
+                f"{api.name} replies do not name their model, and replay depends on it: "
+                "pass model=, or model=None if it is unknown"
+            )
+        model = None
+    if not isinstance(model, str | None) or not isinstance(vendor, str | None):
+        raise ArgumentError("model and vendor must be strings or None")
+    return Origin(api.name, model, resolve_vendor(model, vendor))
