@@ -1,0 +1,1 @@
+"""The rules by which the services reject a request. They share no logic with replay."""
