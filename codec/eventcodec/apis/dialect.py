@@ -31,20 +31,20 @@ class Dialect(ABC):
     tool_id_punctuation: str
     """What a tool id may hold besides ASCII letters and digits."""
 
-    other_vendors_sign: bool = False
-    """Whether models other than Claude issue signatures here, and take them back."""
+    uniform: bool = False
+    """Whether every model behind the API takes signatures, an error status and cache points."""
 
     needs_plain_objects: bool = False
     """Whether tool input and JSON results must be objects without blank keys."""
 
     needs_result_content: bool = False
-    takes_empty_result_text: bool = False
-    status_depends_on_model: bool = False
+    """Whether a result needs at least one block. Such an API takes empty text there."""
 
     strict_documents: bool = False
     """Whether documents need unique, plain names, text beside them, and no results beside them."""
 
     cache_points_are_blocks: bool = False
+    """Whether a cache point is a block of its own, rather than a member of another."""
 
     @abstractmethod
     def write_block(self, block: Any) -> dict[str, Any]:

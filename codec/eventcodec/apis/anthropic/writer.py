@@ -37,7 +37,7 @@ class AnthropicDialect(Dialect):
     name = API
     implied_fields = frozenset({"type", "is_error", *_RESPONSE_ONLY})
     tool_id_punctuation = "_-"
-    other_vendors_sign = True
+    uniform = True
 
     def write_block(self, block: Any) -> dict[str, Any]:
         written = self._write_typed_fields(block)
@@ -73,7 +73,7 @@ class AnthropicDialect(Dialect):
                 "data": block.data.decode("utf-8", "surrogatepass"),
             }
         if kind is Json:
-            return {"type": "text", "text": write_json(copy(block.value))}
+            return {"type": "text", "text": write_json(block.value)}
         if kind is Media:
             return _write_media(block)
         return dict(copy(block.data))

@@ -11,7 +11,7 @@ from eventcodec.apis.converse.reader import API, LOCATIONS, SERVER_TOOL_USE
 from eventcodec.apis.dialect import Dialect, Place, copy
 from eventcodec.apis.members import without
 from eventcodec.errors import ArgumentError
-from eventcodec.jsontext import parse_json
+from eventcodec.jsontext import parse_json, write_json
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import (
     NO_EXTRA,
@@ -44,8 +44,6 @@ class ConverseDialect(Dialect):
     tool_id_punctuation = "_-.:"
     needs_plain_objects = True
     needs_result_content = True
-    takes_empty_result_text = True
-    status_depends_on_model = True
     strict_documents = True
     cache_points_are_blocks = True
 
@@ -55,7 +53,7 @@ class ConverseDialect(Dialect):
             return {"text": block.text}
         members = {} if block.extra is NO_EXTRA else self.own_fields(block.extra)
         if kind is ToolCall:
-            if not block.server and members.get("type") == "tool_use":
+            if members and not block.server and members.get("type") == "tool_use":
                 del members[
                     "type"
                 ]  # Nova 2 sends this label, but it is outside the request's enum.
@@ -78,7 +76,7 @@ class ConverseDialect(Dialect):
         if kind is RedactedReasoning:
             return {"reasoningContent": {"redactedContent": block.data, **members}}
         if kind is Json:
-            return {"json": copy(block.value)}
+            return {"json": parse_json(write_json(block.value), DEPTH_CEILING)}
         if kind is Text:
             citations = [_write_citation(citation) for citation in block.citations]
             cited = {"content": [{"text": block.text}], "citations": citations, **members}

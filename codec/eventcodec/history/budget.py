@@ -1,0 +1,82 @@
+"""How much of a model's context the next request may fill."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from msgspec import Struct
+
+from eventcodec.errors import ArgumentError, excerpt
+from eventcodec.history.tokens import Counter, estimate_message, estimate_text
+from eventcodec.history.window import entries_of, window_of
+from eventcodec.message import Entry, Message
+
+_USUAL_MAX_OUTPUT = 32_000
+
+
+class Budget(Struct, frozen=True):
+    """A model's limits, in tokens. `max_output` is the `max_tokens` that requests carry.
+
+    `counter` gives the tokens in a text, for content that no service has counted yet.
+    """
+
+    context: int
+    max_output: int
+    input_limit: int | None = None
+    reserved: int | None = None
+    counter: Counter = estimate_text
+
+    def __post_init__(self) -> None:
+        for name in ("context", "max_output", "input_limit", "reserved"):
+            value = getattr(self, name)
+            is_optional = name in ("input_limit", "reserved")
+            if not (type(value) is int and value >= 0) and not (value is None and is_optional):
+                raise ArgumentError(f"{name} must be a number of tokens, not {excerpt(value)}")
+        if self.usable <= 0:
+            limit = self.input_limit or self.context
+            raise ArgumentError(
+                f"the limits leave no room for a request: {limit - self.usable} tokens of "
+                f"{limit} are held back for the reply"
+            )
+
+    @classmethod
+    def from_limits(
+        cls,
+        context: int,
+        max_output: int,
+        input_limit: int | None = None,
+        reserved: int | None = None,
+        counter: Counter = estimate_text,
+    ) -> Budget:
+        """From a model's published limits, with the output capped at what requests ask for."""
+        capped = min(max_output, _USUAL_MAX_OUTPUT) if type(max_output) is int else max_output
+        return cls(context, capped, input_limit, reserved, counter)
+
+    @property
+    def usable(self) -> int:
+        """The tokens that a request may hold."""
+        held_back = self.max_output if self.reserved is None else self.reserved
+        return (self.input_limit or self.context) - held_back
+
+    def size(self, history: Iterable[Entry], overhead: int = 0) -> int:
+        """The tokens in the next request: the latest usage, and an estimate for what came after.
+
+        Usage from before the latest checkpoint describes a request that is no longer sent, so it
+        is ignored. `overhead` is added for whatever else the request will carry.
+        """
+        window = window_of(entries_of(history))
+        total = overhead
+        for position, message in reversed(window.system + window.carried + window.kept):
+            is_current = message.complete and position > window.checkpoint_position
+            if is_current and message.usage is not None and message.usage.context_tokens:
+                return total + message.usage.context_tokens
+            total += self.estimate(message)
+        return total
+
+    def exceeded(self, history: Iterable[Entry], overhead: int = 0) -> bool:
+        """Whether the next request would reach `usable`."""
+        return self.size(history, overhead) >= self.usable
+
+    def estimate(self, message: Message) -> int:
+        """The tokens in one message, judged by its content alone."""
+        return estimate_message(message, self.counter)

@@ -1,0 +1,155 @@
+"""Planning a summary that makes room in a long conversation. The application calls the model."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from itertools import accumulate
+from typing import Any
+
+from msgspec import Struct
+
+from eventcodec.errors import ArgumentError, ReplayError
+from eventcodec.history.budget import Budget
+from eventcodec.history.cuts import is_prompt, safe_cuts
+from eventcodec.history.replay import Facts, replay, resolve_facts, target_of
+from eventcodec.history.request import Repair, Request
+from eventcodec.history.shortening import shorten
+from eventcodec.history.window import Placed, Window, entries_of, window_of
+from eventcodec.message import Checkpoint, Entry, Message, ResetReasoning
+from eventcodec.streaming.origin import UNSTATED, Model
+
+INSTRUCTION = (
+    "Summarise the conversation so far, including any earlier summary. Your summary will replace "
+    "it, so keep all that is needed to carry on: the user's goals and instructions, decisions, "
+    "facts learned from tools, exact names and values, and what is still to do. "
+    "Reply with the summary alone."
+)
+
+_KEPT_SHARE = 4  # Recent messages may fill a quarter of the budget,
+_SUMMARY_SHARE = 8  # and an eighth is left for the summary.
+_SHORTEST_TEXT = 200
+_FINISHED = (None, "end_turn", "stop_sequence")
+
+
+class CompactionPlan(Struct, frozen=True):
+    """A summary to ask for. It will stand for the first `covers` entries of the history."""
+
+    covers: int
+    entries: list[Entry]
+    """What the summariser reads: those entries, under the checkpoint and resets now in force."""
+    instruction: str
+    shortened: list[int]
+    """The positions of messages that were too long for the summariser to read whole."""
+
+    def request(
+        self,
+        api: str,
+        model: Model = UNSTATED,
+        *,
+        vendor: str | None = None,
+        has_tools: bool = False,
+        facts: Facts = None,
+        **options: Any,
+    ) -> Request:
+        """The request that asks `model` for the summary. The options are those of `replay`.
+
+        Pass `has_tools=True` only if the request will define the conversation's own tools.
+        """
+        entries = list(self.entries)
+        target = target_of(window_of(entries), api, model, vendor)
+        if not has_tools and resolve_facts(target, api, facts).binds_prefix:
+            entries.append(ResetReasoning())  # Signatures cover the tools, used or not.
+        entries.append(Message.user(self.instruction))
+        request = replay(
+            entries, api, model, vendor=vendor, has_tools=has_tools, facts=facts, **options
+        )
+        reason = "the summariser cannot read it whole"
+        request.repairs.extend([Repair("shortened", at, reason) for at in self.shortened])
+        return request
+
+    def checkpoint(self, summary: str | Message) -> Checkpoint:
+        """The entry to append, given the summary or the summariser's reply."""
+        if isinstance(summary, Message):
+            if not summary.complete or summary.stop_reason not in _FINISHED:
+                cause = summary.stop_reason if summary.complete else "a cut stream"
+                raise ArgumentError(f"the summary is unfinished: it ended with {cause!r}")
+            summary = summary.text
+        return Checkpoint(summary, self.covers)
+
+
+def plan_compaction(
+    history: Iterable[Entry],
+    budget: Budget,
+    *,
+    summariser: Budget | None = None,
+    overhead: int = 0,
+    instruction: str = INSTRUCTION,
+) -> CompactionPlan:
+    """Choose what to summarise, keeping the latest exchange whenever it fits.
+
+    `summariser` is the budget of the model that will write the summary, if it is another. Where
+    that cannot read enough at once, the plan covers what it can, and `budget` may still be
+    exceeded afterwards. Raises `ReplayError`, with the reason, where no progress is possible.
+    """
+    entries = entries_of(history)
+    window = window_of(entries)
+    messages = [message for _, message in window.kept]
+    cuts = safe_cuts(messages)
+    cut = _choose_cut(window, cuts, budget, overhead)
+
+    reader = summariser or budget
+    room = reader.usable - reader.estimate(Message.user(instruction))
+    room -= _estimate(window.system + window.carried, reader)
+    read = [0, *accumulate(map(reader.estimate, messages[:cut]))]
+    cut = max([each for each in cuts if each <= cut and read[each] < room], default=cuts[0])
+
+    covers = window.kept[cut][0] if cut < len(messages) else len(entries)
+    to_read = entries[:covers]
+    shortened = _shorten_to_fit(window.kept[:cut], room, reader) if read[cut] >= room else []
+    for position, message in shortened:
+        to_read[position] = message
+    to_read += [entry for entry in entries[covers:] if type(entry) is not Message]
+    return CompactionPlan(covers, to_read, instruction, [position for position, _ in shortened])
+
+
+def _estimate(placed: list[Placed], budget: Budget) -> int:
+    return sum([budget.estimate(message) for _, message in placed])
+
+
+def _choose_cut(window: Window, cuts: list[int], budget: Budget, overhead: int) -> int:
+    """How many of the kept messages to summarise."""
+    everything = window.system + window.carried + window.kept
+    fixed = overhead + _estimate([each for each in everything if each[1].role == "system"], budget)
+    room = budget.usable - fixed - budget.usable // _SUMMARY_SHARE
+    if room <= 0:
+        raise ReplayError(
+            f"compaction cannot help: system messages and overhead take {fixed} of "
+            f"{budget.usable} usable tokens, which leaves no room for a summary"
+        )
+    messages = [message for _, message in window.kept]
+    sizes = [0 if each.role == "system" else budget.estimate(each) for each in messages]
+    tail = [*reversed([0, *accumulate(reversed(sizes))])]
+    wanted = min(room, budget.usable // _KEPT_SHARE, tail[0] // 2)
+
+    fitting = [cut for cut in cuts if cut < len(messages) and tail[cut] < room]
+    prompts = [cut for cut in fitting if is_prompt(messages[cut])]
+    if candidates := prompts or fitting:
+        return next((cut for cut in candidates if tail[cut] <= wanted), candidates[-1])
+    if tail[0] < room:
+        raise ReplayError("there is nothing to compact: only the latest message is left")
+    if not cuts:
+        raise ReplayError("there is nothing to compact until the open tool calls are answered")
+    return cuts[-1]
+
+
+def _shorten_to_fit(placed: list[Placed], room: int, reader: Budget) -> list[Placed]:
+    length = max(room, 0) * 8
+    while length >= _SHORTEST_TEXT:
+        shorter = [(position, shorten(message, length)) for position, message in placed]
+        if _estimate(shorter, reader) < room:
+            return [new for new, old in zip(shorter, placed, strict=True) if new != old]
+        length = length * 3 // 4
+    raise ReplayError(
+        f"the summariser's {reader.usable} usable tokens cannot hold the system messages, the "
+        "earlier summary and the first exchange, even shortened"
+    )

@@ -1,0 +1,51 @@
+"""Services reject half a surrogate pair anywhere in a request."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from eventcodec.errors import ReplayError
+from eventcodec.jsontext import is_well_formed, mend_surrogates
+from eventcodec.limits import DEPTH_CEILING
+from eventcodec.message import NO_EXTRA
+
+_MAX_DEPTH = DEPTH_CEILING + 16  # Room for the blocks around a value.
+
+
+def well_formed(value: Any, depth: int = 0) -> Any:
+    """A block or value with U+FFFD for each lone surrogate: the same object if it has none."""
+    if isinstance(value, str):
+        return value if is_well_formed(value) else mend_surrogates(value, "replace")
+    if value is None or value is NO_EXTRA or isinstance(value, int):
+        return value
+    depth += 1
+    if depth > _MAX_DEPTH:
+        raise ReplayError(f"a value is nested more than {DEPTH_CEILING} deep, or contains itself")
+    if isinstance(value, (list, tuple)):
+        items = None
+        for position in range(len(value)):
+            new_item = well_formed(value[position], depth)
+            if new_item is not value[position]:
+                items = items or list(value)
+                items[position] = new_item
+        if items:
+            return tuple(items) if isinstance(value, tuple) else items
+    elif isinstance(value, dict):
+        changed = False
+        mended = {}
+        for key, item in value.items():
+            new_key, new_item = well_formed(key, depth), well_formed(item, depth)
+            changed = changed or new_key is not key or new_item is not item
+            mended[new_key] = new_item
+        if changed:
+            return mended
+    elif isinstance(value, Struct):
+        for name in value.__struct_fields__:
+            item = getattr(value, name)
+            new_item = well_formed(item, depth)
+            if new_item is not item:
+                value = replace(value, **{name: new_item})
+    return value
