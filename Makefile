@@ -1,0 +1,49 @@
+# Each target sets up what it needs in .venv. PYTHON chooses the interpreter.
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
+SOURCE = pyproject.toml setup.py $(shell find codec -name '*.py' -o -name '*.pxd')
+
+.PHONY: demo test lint fuzz bench wheels clean
+
+demo: $(VENV)/installed
+	@$(BIN)/python examples/main_job.py
+
+# The installed build first, then the same source as pure Python. With no C compiler the installed
+# build is pure as well; EVENTCODEC_COMPILE=yes makes that a failure.
+test: $(VENV)/installed $(VENV)/group-test
+	$(if $(filter yes,$(EVENTCODEC_COMPILE)),EVENTCODEC_EXPECT_BUILD=compiled) $(BIN)/python -m pytest -q $(ARGS)
+	EVENTCODEC_EXPECT_BUILD=pure PYTHONPATH=$(CURDIR)/codec $(BIN)/python -m pytest -q $(ARGS)
+
+lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	PYTHONPATH=codec $(BIN)/lint-imports --no-cache
+
+fuzz: $(VENV)/installed $(VENV)/group-test $(VENV)/group-fuzz
+	$(BIN)/python -m fuzz $(ARGS)
+
+bench: $(VENV)/installed $(VENV)/group-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+wheels: $(VENV)/group-build
+	EVENTCODEC_COMPILE=no $(BIN)/python -m build
+	EVENTCODEC_COMPILE=yes $(BIN)/python -m build --wheel
+
+clean:
+	rm -rf $(VENV) dist codec/*.egg-info
+
+$(VENV)/created:
+	$(PYTHON) -m venv $(VENV)
+	$(PIP) --upgrade 'pip>=25.1'
+	@touch $@
+
+$(VENV)/installed: $(VENV)/created $(SOURCE)
+	$(PIP) .
+	@touch $@
+
+$(VENV)/group-%: $(VENV)/created pyproject.toml
+	$(PIP) --group $*
+	@touch $@
