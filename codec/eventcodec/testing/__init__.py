@@ -1,5 +1,50 @@
 """Test code against real bytes and a strict service, with no network."""
 
-from eventcodec.testing.rules.check import check_request
+from importlib import import_module as _import_module
+from typing import TYPE_CHECKING
 
-__all__ = ["check_request"]
+if TYPE_CHECKING:
+    from eventcodec.testing.encoding import (
+        encode_events,
+        encode_response,
+        encode_stream,
+        split_chunks,
+    )
+    from eventcodec.testing.faults import BadChecksum, Cut, MidStreamError
+    from eventcodec.testing.rules.check import check_request
+    from eventcodec.testing.script import HttpError, RecordedRequest, Reply
+    from eventcodec.testing.server import FakeBedrock
+else:
+    # Pytest imports this package for its plugin in every run, so names load on first use.
+    _LAZY = {
+        "encoding": ("encode_events", "encode_response", "encode_stream", "split_chunks"),
+        "faults": ("BadChecksum", "Cut", "MidStreamError"),
+        "rules.check": ("check_request",),
+        "script": ("HttpError", "RecordedRequest", "Reply"),
+        "server": ("FakeBedrock",),
+    }
+
+    def __getattr__(name: str) -> object:
+        for module, names in _LAZY.items():
+            if name in names:
+                return getattr(_import_module(f"{__name__}.{module}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
+
+
+__all__ = [
+    "BadChecksum",
+    "Cut",
+    "FakeBedrock",
+    "HttpError",
+    "MidStreamError",
+    "RecordedRequest",
+    "Reply",
+    "check_request",
+    "encode_events",
+    "encode_response",
+    "encode_stream",
+    "split_chunks",
+]

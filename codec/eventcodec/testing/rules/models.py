@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 
 _FAMILIES = re.compile(
-    r"claude|nova|llama|pixtral|m[a-z]+stral|mi[sx]tral|deepseek|gpt|grok|kimi|minimax|qwen|gemma"
+    r"claude|nova|llama|pixtral|mistral|deepseek|gpt|grok|kimi|minimax|qwen|gemma"
     r"|palmyra|writer|titan|command|jamba|glm|gemini"
 )
 _OPAQUE_ARN = re.compile(r"arn:(?!.*:(foundation-model|inference-profile)/)")
@@ -52,6 +52,14 @@ class Model:
             r"gpt-\d|grok|llama|gemma|mistral-large|writer|palmyra"
         )
         self.rejects_redacted = self._matches(r"nova|gpt-oss|kimi|minimax")
+
+    def reads(self, author: Model) -> bool:
+        """Whether this model can read the signatures and redacted reasoning of another."""
+        if self.family is None or author.family is None:
+            return True
+        if self.family == author.family == "gpt":
+            return self.name.partition("gpt")[2] == author.name.partition("gpt")[2]
+        return self.family == author.family
 
     def _matches(self, pattern: str) -> bool:
         return re.search(pattern, self.name) is not None

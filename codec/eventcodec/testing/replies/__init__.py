@@ -1,0 +1,1 @@
+"""A message as each API sends it."""
