@@ -71,9 +71,9 @@ def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
     """The rough size of a JSON-like value. Raises for one that is too deep, or not plain data."""
     if isinstance(value, (str, bytes)):
         return _VALUE_OVERHEAD + len(value)
-    if value is None or isinstance(value, int):
-        return _VALUE_OVERHEAD
-    if isinstance(value, float) and math.isfinite(value):
+    if isinstance(value, int):
+        return _VALUE_OVERHEAD + value.bit_length() // 8
+    if value is None or (isinstance(value, float) and math.isfinite(value)):
         return _VALUE_OVERHEAD
     if depth >= max_depth:
         raise _too_deep(max_depth)
@@ -97,8 +97,8 @@ def copy_plain(value: object, max_depth: int) -> Any:
         copy = msgspec.to_builtins(value, builtin_types=(bytes, Decimal), enc_hook=_plain_form)
     except RecursionError:
         raise _too_deep(max_depth) from None
-    except TypeError as error:
-        raise ProtocolError(f"expected JSON data: {error}") from None
+    except (TypeError, ValueError) as error:
+        raise ProtocolError(f"expected JSON data: {excerpt(str(error))}") from None
     weigh(copy, max_depth)
     return copy
 

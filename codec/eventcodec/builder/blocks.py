@@ -98,11 +98,11 @@ class Blocks:
 
     def data(self, index: int, kind: type, data: bytes) -> None:
         """Add bytes to redacted reasoning or to media."""
-        self._spend(len(data) + _PIECE_OVERHEAD)
-        self.draft(index, kind).data.append(data)
+        self._spend(len(data))
+        self.draft(index, kind).data.extend(data)
 
     def item(self, index: int, kind: type, item: object) -> None:
-        """Add a citation to a text, or a block to a result. It must have been admitted."""
+        """Add an admitted citation to a text, block to a result, or members to a `Native`."""
         self.draft(index, kind).items.append(item)
 
     def is_native(self, index: int) -> bool:
@@ -197,8 +197,12 @@ class Blocks:
 
     def _end(self, draft: Draft, abandoned: bool) -> Block:
         block = draft.freeze()
-        self._blocks[draft.position] = None if abandoned else block
-        if abandoned:
+        if not abandoned:
+            self._blocks[draft.position] = block
+        elif draft.position == len(self._blocks) - 1:
+            del self._blocks[-1], self._indexes[-1]
+        else:
+            self._blocks[draft.position] = None
             self._in_order = False
         draft.changed = False
         if self._changed and self._changed[-1] is draft:

@@ -7,7 +7,8 @@ cdef class Draft:
     cdef object index, seed, kind
     cdef Py_ssize_t position
     cdef bint changed
-    cdef list signature, data, items, _pieces, _runs
+    cdef list signature, items, _pieces, _runs
+    cdef bytearray data
     cdef dict unmapped
     cdef str half_pair
 

@@ -11,6 +11,7 @@ from eventcodec.message import (
     UNMAPPED,
     Block,
     Media,
+    Native,
     Reasoning,
     RedactedReasoning,
     Text,
@@ -32,8 +33,8 @@ class Draft:
         self.kind: type = type(seed)
         self.changed = False
         self.signature: list[str] = []
-        self.data: list[bytes] = []
-        self.items: list[Any] = []  # Citations, or the content of a result.
+        self.data = bytearray()
+        self.items: list[Any] = []  # Citations, a result's content, or changes to a Native.
         self.unmapped: dict[str, list[Any]] = {}
         self.half_pair = ""
         self._pieces: list[str] = []
@@ -74,13 +75,21 @@ class Draft:
             arguments = self._text() or seed.arguments
             return ToolCall(seed.id, seed.name, arguments, False, seed.server, extra)
         if kind is RedactedReasoning:
-            return RedactedReasoning(b"".join([seed.data, *self.data]), extra)
+            return RedactedReasoning(seed.data + self.data, extra)
         if kind is ToolResult:
             return ToolResult(seed.call_id, seed.content + tuple(self.items), seed.is_error, extra)
         if kind is Media and self.data:
-            seed = replace(seed, data=b"".join([seed.data or b"", *self.data]))
+            seed = replace(seed, data=(seed.data or b"") + self.data)
+        if kind is Native and self.items:
+            data = dict(seed.data)
+            for members in self.items:
+                data.update(members)
+            seed = replace(seed, data=data)
         block: Block = replace(seed, extra=extra)
         return block
 
     def _text(self) -> str:
-        return "".join([*self._runs, *self._pieces, self.half_pair])
+        text = "".join(self._runs + self._pieces)
+        if text:  # The block and the draft share one copy, and no piece is joined twice.
+            self._runs, self._pieces = [text], []
+        return text + self.half_pair

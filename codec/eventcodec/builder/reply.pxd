@@ -6,12 +6,13 @@ from eventcodec.builder.blocks cimport Blocks
 cdef class Reply:
     cdef readonly Blocks blocks
     cdef public object origin, role, stop_reason, usage, limits, takeover
-    cdef bint started, stopped
-    cdef dict _extra, _unmapped
+    cdef bint started, stopped, filtered
+    cdef dict _extra, _merged, _unmapped
     cdef tuple _final_content
 
     cdef start(self)
     cdef annotate(self, str api, dict fields)
+    cdef merge(self, str api, str name, dict members)
     cdef keep(self, str api, object event)
     cdef keep_at(self, object index, str api, object part)
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec.structs import force_setattr
+
 from eventcodec.builder.blocks import Blocks
 from eventcodec.errors import ProtocolError, ToolInputError
 from eventcodec.limits import Limits
@@ -31,9 +33,11 @@ class Reply:
         self.usage: Usage | None = None
         self.started = False
         self.stopped = False
+        self.filtered = False  # A filter stepped in, whatever the stop reason says.
         self.limits = limits
         self.takeover: object = None  # The data of a block after which another model wrote.
         self._extra: dict[str, dict[str, Any]] = {}
+        self._merged: dict[tuple[str, str], dict[str, Any]] = {}
         self._unmapped: dict[str, list[Any]] = {}
         self._final_content: tuple[Block, ...] = ()
 
@@ -49,6 +53,11 @@ class Reply:
                 self.keep(api, {name: value})
             elif value is not None:
                 self._extra.setdefault(api, {})[name] = value
+
+    def merge(self, api: str, name: str, members: dict[str, Any]) -> None:
+        """Add admitted members to an object in `extra` that arrives in parts."""
+        if members:
+            self._merged.setdefault((api, name), {}).update(members)
 
     def keep(self, api: str, event: object) -> None:
         """Keep an admitted event that has no other place."""
@@ -88,13 +97,15 @@ class Reply:
     def message(self, failed: bool) -> Message:
         """The message so far. It is complete only if it has stopped and nothing has failed."""
         complete = self.stopped and not failed
-        content = self._final_content if complete else self.blocks.content()
+        content = self._final_content if complete and not self.filtered else self.blocks.content()
         extra = {api: dict(fields) for api, fields in self._extra.items()}
+        for (api, name), members in self._merged.items():
+            extra.setdefault(api, {})[name] = dict(members)
         for api, events in self._unmapped.items():
             extra.setdefault(api, {})[UNMAPPED] = list(events)
-        return Message(
-            self.role, content, self.origin, self.stop_reason, self.usage, complete, extra
-        )
+        message = Message(self.role, (), self.origin, self.stop_reason, self.usage, complete, extra)
+        force_setattr(message, "content", content)  # Checking each block would slow snapshots.
+        return message
 
     def _is_object(self, arguments: str) -> bool:
         try:

@@ -53,6 +53,10 @@ class Decoder:
             if not out:
                 raise
             return _deliver_then_raise(out, error)
+        except BaseException as error:
+            # The rest of the chunk is lost, so going on could end in a message with a gap.
+            self._fail(StreamError(f"decoding was interrupted by {type(error).__name__}"))
+            raise
         return out
 
     def _close(self) -> list[Any]:

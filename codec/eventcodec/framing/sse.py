@@ -49,7 +49,7 @@ class SseReader:
         if not chunk:
             return
         if len(self._opening) < _OPENING_SIZE:
-            self._opening += chunk[:_OPENING_SIZE]
+            self._opening += chunk[: _OPENING_SIZE - len(self._opening)]
         last = chunk[len(chunk) - 1]
         lines = chunk.splitlines()  # For bytes, only CR, LF and CRLF end a line.
         if self._after_cr and chunk[0] == _LF:
@@ -95,16 +95,17 @@ class SseReader:
     def end(self) -> bytes | None:
         """The data of an event that the input stopped inside: empty if it had none yet."""
         unended = bytes(self._open_line)
+        arrived = self._opening
         if unended:
             self.push(b"\n")
             self.read()
-        opening = self._opening.removeprefix(BOM_UTF8).lstrip()[: len(b"retry:")]
-        is_stream = self._dispatched or BOM_UTF8.startswith(opening)
+        opening = arrived.removeprefix(BOM_UTF8).lstrip()[: len(b"retry:")]
+        is_stream = self._dispatched or self._data is not None or BOM_UTF8.startswith(opening)
         for field in _FIELDS:
             is_stream = is_stream or opening.startswith(field) or field.startswith(opening)
         if not is_stream:
             raise FramingError(
-                f"not a stream of server-sent events; the body begins {excerpt(self._opening)}"
+                f"not a stream of server-sent events; the body begins {excerpt(arrived)}"
             )
         begun = self._event_line or (unended.strip() and not unended.startswith(b":"))
         data = self._dispatch()

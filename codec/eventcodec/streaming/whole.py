@@ -63,6 +63,8 @@ def parse_messages(
     history = []
     for label, value in labelled:
         try:
+            if isinstance(value, Message):
+                raise ProtocolError("it is a Message already, not one as the API spells it")
             fields = as_object(copy_plain(value, limits.max_depth), "a message")
             history.append(found.read_message(fields, origin))
         except StreamError as error:

@@ -5,7 +5,7 @@ from eventcodec.apis.members cimport as_count, as_object, as_text, take, take_op
 from eventcodec.builder.draft cimport Draft
 
 cdef class AnthropicMapping(Mapping):
-    cdef dict _usage
+    cdef bint _has_native
 
     cpdef add(self, object event)
     cpdef apply(self, dict event)
@@ -20,6 +20,9 @@ cdef class AnthropicMapping(Mapping):
     cdef _block_delta(self, dict event)
 
     @cython.locals(draft=Draft)
-    cdef _other_delta(self, object index, dict delta)
+    cdef _native_delta(self, object index, dict delta)
 
+    cdef _keep_delta(self, object index, dict delta)
     cdef _block_stop(self, object index, dict rest)
+
+cpdef dict as_sent(object event, Mapping mapping)

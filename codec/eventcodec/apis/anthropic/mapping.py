@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec.structs import astuple
+
 from eventcodec.apis.anthropic.errors import anthropic_error
 from eventcodec.apis.anthropic.reader import API, read_block, read_citation
 from eventcodec.apis.anthropic.writer import write_abandoned
@@ -29,7 +31,7 @@ _EVENTS = (
     "message_delta",
     "message_stop",
 )
-_OUT_OF_TOKENS = ("max_tokens", "model_context_window_exceeded")
+_CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "server_timeout")
 _UNTRUSTED = ("refusal", "schema_enforcement_failed")
 _TOKENS = (
     "input_tokens",
@@ -44,16 +46,12 @@ _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compa
 class AnthropicMapping(Mapping):
     def __init__(self, reply: Reply) -> None:
         Mapping.__init__(self, reply)
-        self._usage: dict[str, Any] = {}
+        self._has_native = False
 
     def add(self, event: Any) -> None:
-        if type(event) is not dict:
-            if getattr(event, "type", None) in _SDK_ECHOES:
-                return
-            event = self.plain_event(event)
-            if event.get("type") in ("content_block_stop", "message_stop"):
-                event = without(event, ("content_block", "message"))  # More snapshots.
-        self.apply(event)
+        sent = as_sent(event, self)
+        if sent is not None:
+            self.apply(sent)
 
     def apply(self, event: Event) -> None:
         kind = event.get("type")
@@ -115,20 +113,22 @@ class AnthropicMapping(Mapping):
             self.reply.stop_reason = reason or self.reply.stop_reason
         usage = take_optional(fields, "usage", dict)
         if usage is not None:
-            # Counts are cumulative, so a later one replaces an earlier one.
-            self._usage.update({name: n for name, n in usage.items() if n is not None})
-            self.reply.usage = _read_usage(self._usage)
-            fields["usage"] = without(self._usage, _TOKENS) or None
+            usage = {name: value for name, value in usage.items() if value is not None}
+            self.reply.usage = _read_usage(usage, self.reply.usage or Usage())
+            self.reply.merge(API, "usage", without(usage, _TOKENS))
         self.reply.annotate(API, fields)
 
     def _message_stop(self, whole: bool) -> None:
         reason = self.reply.stop_reason
-        self.reply.stop(reason, reason not in _UNTRUSTED, reason in _OUT_OF_TOKENS, whole)
+        self.reply.stop(reason, reason not in _UNTRUSTED, reason in _CUT_SHORT, whole)
 
     def _block_start(self, index: int, value: object) -> None:
         block = read_block(value)
         self.blocks.start(index, block)
-        if type(block) is Native and block.data["type"] == "fallback":
+        if type(block) is not Native:
+            return
+        self._has_native = True
+        if block.data["type"] == "fallback":
             self.reply.takeover = block.data
             model = (if_kind(block.data.get("to"), dict) or {}).get("model")
             if type(model) is str:
@@ -138,13 +138,16 @@ class AnthropicMapping(Mapping):
         index = as_count(event.get("index"), "index")
         delta = as_object(event.get("delta"), "delta")
         kind = delta.get("type")
-        if kind == "text_delta":
+        if self._has_native and self.blocks.is_native(index):
+            member = ""
+            self._native_delta(index, self.blocks.admit(delta))
+        elif kind == "text_delta":
             member = "text"
             self.blocks.text(index, as_text(delta.get(member), member))
         elif kind == "thinking_delta":
             member = "thinking"
             self.blocks.reasoning(index, as_text(delta.get(member), member))
-        elif kind == "input_json_delta" and not self.blocks.is_native(index):
+        elif kind == "input_json_delta":
             member = "partial_json"
             self.blocks.tool_input(index, as_text(delta.get(member), member))
         elif kind == "signature_delta":
@@ -155,7 +158,7 @@ class AnthropicMapping(Mapping):
             self.blocks.item(index, Text, read_citation(self.blocks.admit(delta.get(member))))
         else:
             member = ""
-            self._other_delta(index, self.blocks.admit(delta))
+            self._keep_delta(index, self.blocks.admit(delta))
         if len(event) > 3 or (len(delta) > 2 and member):
             rest = without(event, ("type", "index", "delta"))
             if member:
@@ -164,11 +167,15 @@ class AnthropicMapping(Mapping):
             if rest:
                 self.reply.keep_at(index, API, self.blocks.admit(rest))
 
-    def _other_delta(self, index: int, delta: dict[str, Any]) -> None:
-        if delta.get("type") == "compaction_delta":
-            draft = self.blocks.draft(index, Native)
-            draft.seed = Native(API, {**draft.seed.data, **without(delta, ("type",))})
-        elif not self.blocks.keep(index, API, {"delta": delta}):
+    def _native_delta(self, index: int, delta: dict[str, Any]) -> None:
+        draft = self.blocks.draft(index, Native)
+        if delta.get("type") == "compaction_delta" and draft.seed.data["type"] == "compaction":
+            self.blocks.item(index, Native, without(delta, ("type",)))
+        else:
+            self._keep_delta(index, delta)
+
+    def _keep_delta(self, index: int, delta: dict[str, Any]) -> None:
+        if not self.blocks.keep(index, API, {"delta": delta}):
             raise ProtocolError(f"a delta arrived for block {index}, which is not open")
 
     def _block_stop(self, index: int, rest: dict[str, Any]) -> None:
@@ -184,15 +191,25 @@ class AnthropicMapping(Mapping):
             self.blocks.stop(index)
 
 
-def _count_tokens(usage: dict[str, Any]) -> list[int]:
-    return [as_count(usage.get(name) or 0, name) for name in _TOKENS]
+def as_sent(event: Any, mapping: Mapping) -> Event | None:
+    """An SDK's event, or a dict made of it, less what the SDK added: `None` if it added it all."""
+    is_plain = type(event) is dict
+    kind = event.get("type") if is_plain else getattr(event, "type", None)
+    if kind in _SDK_ECHOES:
+        return None
+    fields: Event = event if is_plain else mapping.plain_event(event)
+    if kind in ("content_block_stop", "message_stop"):
+        return without(fields, ("content_block", "message"))  # More snapshots.
+    return fields
 
 
-def _read_usage(usage: dict[str, Any]) -> Usage:
-    last_pass = None
+def _read_usage(usage: dict[str, Any], earlier: Usage) -> Usage:
+    """Counts are cumulative, so each one that is given replaces the earlier one."""
+    *counts, last_pass = astuple(earlier)
+    for position, name in enumerate(_TOKENS):
+        counts[position] = as_count(usage.get(name, counts[position]), name)
     for iteration in reversed(if_kind(usage.get("iterations"), list) or ()):
         if type(iteration) is dict and iteration.get("type") in ("message", "fallback_message"):
-            last_pass = sum(_count_tokens(iteration))
+            last_pass = sum([as_count(iteration.get(name) or 0, name) for name in _TOKENS])
             break
-    counts = _count_tokens(usage)
     return Usage(counts[0], counts[1], counts[2], counts[3], last_pass)

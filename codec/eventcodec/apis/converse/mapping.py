@@ -14,12 +14,14 @@ from eventcodec.apis.members import (
     as_object,
     as_text,
     if_kind,
+    leftovers,
     take,
     take_optional,
     take_role,
     without,
 )
 from eventcodec.builder.reply import Reply
+from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import raise_if_exception
 from eventcodec.message import Media, Native, RedactedReasoning, Text, ToolResult, Usage
 
@@ -53,6 +55,8 @@ class ConverseMapping(Mapping):
                 self._message_stop(self._admit_body(body, name), False)
             elif name == "metadata":
                 self._metadata(self._admit_body(body, name))
+            elif name == "chunk" and not self.reply.started:
+                raise ProtocolError("this is an InvokeModel stream; read it with the API 'invoke'")
             elif name != "p":
                 raise_if_exception(name, body)
                 self.reply.keep(API, self.blocks.admit({name: body}))
@@ -60,6 +64,8 @@ class ConverseMapping(Mapping):
     def add_response(self, response: Any) -> None:
         rest = self.admit_object(response, "a response")
         rest.pop("ResponseMetadata", None)  # boto3's notes on the HTTP exchange.
+        if "output" not in rest and "message" in rest:
+            raise ProtocolError(f"the response has no output; it says {excerpt(rest['message'])}")
         output = take(rest, "output", dict)
         message = take(output, "message", dict)
         content = take(message, "content", list)
@@ -135,11 +141,15 @@ class ConverseMapping(Mapping):
     def _image(self, index: int, delta: dict[str, Any]) -> None:
         image = self.blocks.draft(index, Media)
         source = take_optional(delta, "source", dict) or {}
-        if source.get("bytes") is not None and image.seed.reference is None:
+        seed = image.seed
+        is_inline = seed.reference is None and seed.text is None
+        is_empty = is_inline and seed.data is None and not image.data
+        if is_inline and source.get("bytes") is not None:
             self.blocks.data(index, Media, as_blob(source.pop("bytes"), "source.bytes"))
-        elif source.keys() == {"s3Location"} and not image.data and image.seed.data is None:
-            located = read_result_block({"image": {"source": source}})
-            image.seed = replace(located, format=image.seed.format)
+        elif is_empty and source.keys() == {"s3Location"}:
+            located: Any = read_result_block({"image": {"source": source}})
+            members = {**seed.extra.get(API, {}), **located.extra.get(API, {})}
+            image.seed = replace(seed, reference=located.reference, extra=leftovers(API, members))
             source = {}
         if source:
             delta["source"] = source

@@ -23,4 +23,5 @@ cdef class ConverseWire(BedrockWire):
     cpdef dict read(self)
 
 cdef _settle_delta(dict delta)
+cdef _settle_members(dict members)
 cdef _drop_nulls(object value)

@@ -12,8 +12,19 @@ from eventcodec.framing.eventstream import FrameReader
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import Limits
 
-_MODELLED_EVENTS = ("messageStart", "contentBlockStart", "messageStop", "metadata")
-_DOCUMENTS = ("json", "additionalModelResponseFields")
+_MODELLED_EVENTS = (
+    "messageStart",
+    "contentBlockStart",
+    "contentBlockDelta",
+    "contentBlockStop",
+    "messageStop",
+    "metadata",
+)
+_STRUCTURES = (
+    *("reasoningContent", "citation", "toolUse", "toolResult", "image"),
+    *("usage", "metrics", "trace", "performanceConfig", "serviceTier"),
+)
+_DOCUMENTS = ("json", "input")
 
 
 class BedrockWire(Wire):
@@ -51,7 +62,12 @@ class BedrockWire(Wire):
         name = self._event_type
         body = as_object(parse_json(payload, self._max_depth) if payload else {}, "a payload")
         body.pop("p", None)
-        if name in body and type(body[name]) is dict:
+        # A flat event of a new kind may well have a member of its own name, beside others.
+        if (
+            name in body
+            and type(body[name]) is dict
+            and (len(body) == 1 or name in _MODELLED_EVENTS)
+        ):
             body[name].pop("p", None)
             return body
         return {name: body}
@@ -69,7 +85,7 @@ class ConverseWire(BedrockWire):
             if type(delta) is dict:
                 _settle_delta(delta)
         elif self._event_type in _MODELLED_EVENTS:
-            _drop_nulls(body)
+            _settle_members(body)
         return event
 
 
@@ -82,7 +98,7 @@ def _settle_delta(delta: dict[str, Any]) -> None:
                 for value in member.values():
                     if type(value) is str:
                         return
-    _drop_nulls(delta)
+    _settle_members(delta)
     _decode_blob(delta.get("reasoningContent"), "redactedContent")
     if type(delta.get("image")) is dict:
         _decode_blob(delta["image"].get("source"), "bytes")
@@ -93,8 +109,18 @@ def _decode_blob(owner: Any, name: str) -> None:
         owner[name] = as_blob(owner[name], name)
 
 
+def _settle_members(members: dict[str, Any]) -> None:
+    """To boto3, a null member is an absent one. Inside an unknown member, it may be data."""
+    for name, value in list(members.items()):
+        if value is None:
+            del members[name]
+        elif name == "start" and type(value) is dict:
+            _settle_members(value)
+        elif name in _STRUCTURES:
+            _drop_nulls(value)
+
+
 def _drop_nulls(value: Any) -> None:
-    """To the service and to boto3, a null member is an absent one. Documents are data, though."""
     if type(value) is list:
         for item in value:
             _drop_nulls(item)

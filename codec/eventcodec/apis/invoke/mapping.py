@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from eventcodec.apis.anthropic.mapping import AnthropicMapping
+from eventcodec.apis.anthropic.mapping import AnthropicMapping, as_sent
 from eventcodec.apis.base import Event, Mapping
 from eventcodec.apis.converse.mapping import ConverseMapping
 from eventcodec.apis.invoke.wire import unwrap_chunk
@@ -18,7 +18,8 @@ from eventcodec.message import Usage
 API = "invoke"
 
 _METRICS = "amazon-bedrock-invocationMetrics"
-_ADDITIONS = (_METRICS, "amazon-bedrock-guardrailAction", "amazon-bedrock-trace")
+_GUARDRAIL = "amazon-bedrock-guardrailAction"
+_ADDITIONS = (_METRICS, _GUARDRAIL, "amazon-bedrock-trace")
 _METRIC_TOKENS = (
     "inputTokenCount",
     "outputTokenCount",
@@ -35,14 +36,17 @@ class InvokeMapping(Mapping):
         self._is_claude = False
 
     def add(self, event: Any) -> None:
-        if type(event) is not dict:  # Only the Anthropic SDK has event objects.
-            self._choose({"type": "message_start"}).add(event)
-        elif "chunk" in event:
+        if type(event) is dict and "chunk" in event:
             self.apply(unwrap_chunk(event, self.reply.limits.max_depth))
-        else:
-            self.apply(event)
+        elif (sent := as_sent(event, self)) is not None:
+            self.apply(sent)
 
     def apply(self, event: Event) -> None:
+        for name in _ADDITIONS:
+            if name in event:
+                event = self._take_additions(event)
+                if not event:
+                    return
         model = self._model
         if model is None or (self._is_claude and "type" not in event):
             for name, body in event.items():
@@ -51,10 +55,6 @@ class InvokeMapping(Mapping):
                 self.reply.keep(API, self.blocks.admit(event))
                 return
             model = self._choose(event)
-        for name in _ADDITIONS:
-            if name in event:
-                model.apply(self._take_additions(event))
-                return
         model.apply(event)
 
     def add_response(self, response: Any) -> None:
@@ -69,7 +69,7 @@ class InvokeMapping(Mapping):
             self._is_claude = first.get("type") in (*_CLAUDE_OPENINGS, "message")
             if self._is_claude:
                 self._model = AnthropicMapping(self.reply)
-            elif "messageStart" in first or "output" in first:
+            elif "messageStart" in first or type(first.get("output")) is dict:
                 self._model = ConverseMapping(self.reply)
             else:
                 members = ", ".join([str(name) for name in first])
@@ -83,6 +83,8 @@ class InvokeMapping(Mapping):
     def _take_additions(self, event: Event) -> Event:
         additions = self.blocks.admit({name: event[name] for name in _ADDITIONS if name in event})
         self.reply.annotate(API, additions)
+        if additions.get(_GUARDRAIL) == "INTERVENED":
+            self.reply.filtered = True
         metrics = additions.get(_METRICS)
         if self.reply.usage is None and type(metrics) is dict:
             counts = [as_count(metrics.get(name) or 0, name) for name in _METRIC_TOKENS]

@@ -1,0 +1,74 @@
+import pytest
+
+import eventcodec as ec
+from tests import wire
+from tests.streaming.samples import assert_survives_storage, read
+
+
+def call(*pieces, stop="tool_use"):
+    message = read(wire.converse(wire.call(0, "a", *pieces), stop=stop))
+    assert message.complete
+    assert_survives_storage(message)
+    assert message.tool_calls[0].arguments == "".join(pieces)
+    return message.tool_calls[0]
+
+
+def assert_cannot_run(call, cause):
+    assert not call.runnable
+    with pytest.raises(ec.ToolInputError, match=cause):
+        _ = call.input
+
+
+@pytest.mark.parametrize("pieces", [(), ("",)])
+def test_t1_no_input(pieces):
+    assert call(*pieces).input == {}
+
+
+def test_t2_cut_by_the_token_limit():
+    assert_cannot_run(call('{"cmds":["a","b"', stop="max_tokens"), "invalid JSON")
+
+
+def test_a_token_limit_before_the_first_byte():
+    assert_cannot_run(call(stop="max_tokens"), "cut")
+    assert call('{"q":1}', stop="max_tokens").runnable
+
+
+@pytest.mark.parametrize("number", [9007199254740993, 2**64, -(2**63) - 1, 10**399 + 1], ids=type)
+def test_t4_integers_are_exact(number):
+    value = call('{"n":', str(number), "}").input["n"]
+    assert (type(value), value) == (int, number)
+
+
+def test_t4_past_pythons_digit_limit():
+    assert_cannot_run(call('{"n":' + "1" * 5000 + "}"), "5000 digits")
+
+
+@pytest.mark.parametrize("text", ["[1]", '"x"', '{"a" 1}', " ", "{}{}", '{"a":NaN}', '{"a":1e999}'])
+def test_t5_not_an_object(text):
+    assert_cannot_run(call(text), "JSON")
+
+
+def test_input_nested_too_deep():
+    assert_cannot_run(call('{"a":' + "[" * 100_000), "max_depth")
+
+
+def test_a_lone_surrogate_in_input():
+    assert call('{"a":"\\ud83d"}').input == {"a": "\ud83d"}
+
+
+@pytest.mark.parametrize("stop", ["guardrail_intervened", "content_filtered", "malformed_tool_use"])
+def test_a_filtered_or_malformed_message(stop):
+    assert_cannot_run(call("{}", stop=stop), "refused or malformed")
+
+
+def test_v1_input_is_parsed_once(monkeypatch):
+    from eventcodec.builder import reply
+
+    parsed = []
+    monkeypatch.setattr(reply, "parse_arguments", lambda text, depth: parsed.append(text))
+    builder = ec.MessageBuilder("converse", None)
+    for byte in wire.converse(wire.call(0, "a", '{"q', '":', "1}")):
+        builder.feed(bytes([byte]))
+        builder.snapshot()
+    assert builder.finish().tool_calls[0].runnable
+    assert parsed == ['{"q":1}']

@@ -1,0 +1,112 @@
+import copy
+
+import pytest
+
+import eventcodec as ec
+from tests import wire
+from tests.streaming.samples import CONVERSE, STREAMS, events_of, read
+
+
+def test_deltas():
+    call = ec.ToolCall("a", "lookup", runnable=False)
+    assert list(ec.MessageBuilder("converse", None).feed(CONVERSE)) == [
+        ec.BlockStart(0, ec.Reasoning("")),
+        ec.ReasoningDelta(0, "Plan é \n"),
+        ec.BlockEnd(0, ec.Reasoning("Plan é \n", "c2ln")),
+        ec.BlockStart(1, ec.RedactedReasoning(b"")),
+        ec.BlockEnd(1, ec.RedactedReasoning(b"\x00\xff")),
+        ec.BlockStart(2, ec.Text("")),
+        ec.TextDelta(2, "Hi "),
+        ec.TextDelta(2, "😀"),
+        ec.BlockEnd(2, ec.Text("Hi 😀")),
+        ec.BlockStart(3, call),
+        ec.ToolInputDelta(3, '{"q":'),
+        ec.ToolInputDelta(3, "1}"),
+        ec.BlockEnd(3, ec.ToolCall("a", "lookup", '{"q":1}', False)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("pieces", "text"),
+    [
+        (["\ud83d", "\ude00"], "😀"),
+        (["\ud83d", "", "\ude00"], "😀"),
+        (["\ud83d", "\ud83d", "\ude00x"], "\ud83d😀x"),
+        (["a\ud83d"], "a\ud83d"),
+        (["\ude00", "a"], "\ude00a"),
+    ],
+    ids=ascii,
+)
+def test_d3_surrogates_with_a_snapshot_after_each(pieces, text):
+    builder, deltas = ec.MessageBuilder("converse", None), []
+    for piece in pieces:
+        deltas += builder.feed(wire.delta(0, text=piece))
+        builder.snapshot()
+    deltas += builder.feed(wire.ending())
+    assert builder.finish().text == text
+    assert "".join(delta.text for delta in deltas if type(delta) is ec.TextDelta) == text
+
+
+def test_a_snapshot_does_not_change_afterwards():
+    builder = ec.MessageBuilder("converse", None)
+    builder.feed(wire.START + wire.delta(0, text="a") + wire.event("future", {}))
+    snapshot = builder.snapshot()
+    saved = copy.deepcopy(snapshot)
+    builder.feed(wire.delta(0, text="b") + wire.event("future", {}) + wire.ending())
+    assert (snapshot, snapshot.text, snapshot.complete) == (saved, "a", False)
+    assert builder.finish().text == "ab"
+
+
+@pytest.mark.parametrize("api", STREAMS)
+def test_events_are_neither_changed_nor_shared(api):
+    events = events_of(STREAMS[api], api)
+    events.append({"type": "future", "k": [1]})
+    saved = copy.deepcopy(events)
+    message = read(events, api)
+    assert events == saved
+    events[-1]["k"].append(2)
+    assert message == read(saved, api)
+
+
+def test_deltas_before_a_fault_come_first_and_the_builder_stays_failed():
+    builder = ec.MessageBuilder("converse", None)
+    deltas = iter(builder.feed(wire.delta(0, text="Hi") + wire.exception("xException", "no")))
+    assert [next(deltas), next(deltas)][1] == ec.TextDelta(0, "Hi")
+    for attempt in (lambda: next(deltas), lambda: builder.feed(wire.ending()), builder.finish):
+        with pytest.raises(ec.ServiceError):
+            attempt()
+
+
+def test_an_interrupted_builder_never_completes():
+    class Interrupting:
+        def to_dict(self, **options):
+            raise KeyboardInterrupt
+
+    builder = ec.MessageBuilder("converse", None)
+    builder.feed(wire.delta(0, text="Hi"))
+    with pytest.raises(KeyboardInterrupt):
+        builder.add(Interrupting())
+    with pytest.raises(ec.StreamError, match="interrupted") as caught:
+        builder.feed(wire.ending())
+    assert caught.value.partial.text == "Hi"
+
+
+@pytest.mark.parametrize("api", STREAMS)
+@pytest.mark.parametrize("value", [object(), float("nan"), {1: 2}], ids=type)
+def test_an_event_that_is_not_json(api, value):
+    builder = ec.MessageBuilder(api, None)
+    builder.add(events_of(STREAMS[api], api)[0])
+    with pytest.raises(ec.ProtocolError):
+        builder.add({"type": "future", "k": value})
+
+
+def test_misuse():
+    with pytest.raises(ec.ArgumentError, match="converse, anthropic, invoke"):
+        ec.EventDecoder("openai")
+    builder = ec.MessageBuilder("converse", None)
+    with pytest.raises(ec.ArgumentError, match="expected bytes"):
+        builder.feed("text")
+    builder.feed(CONVERSE)
+    assert builder.finish() == builder.finish()
+    with pytest.raises(ec.ArgumentError, match="already ended"):
+        builder.feed(b"")

@@ -1,0 +1,89 @@
+import copy
+import pickle
+
+import pytest
+
+import eventcodec as ec
+
+MESSAGE = ec.Message(
+    "assistant",
+    [
+        ec.Reasoning("why", "s"),
+        ec.RedactedReasoning(b"\x00"),
+        ec.Text("a", [ec.Citation("web", source="u")]),
+        "b",
+        ec.ToolCall("1", "f", '{"q":1}'),
+        ec.ToolCall("2", "search", runnable=False, server=True),
+        ec.ToolResult("2", ["x", ec.Json([1])]),
+        ec.Media("image", "png", b"\xff"),
+        ec.Native("anthropic", {"type": "future"}),
+    ],
+    ec.Origin("converse", "m", "v"),
+    "tool_use",
+    ec.Usage(1, 2, 3, 4),
+    extra={"converse": {"k": 1}},
+)
+VALUES = [MESSAGE, *MESSAGE.content, MESSAGE.origin, MESSAGE.usage, ec.Checkpoint("s", 1)]
+
+
+@pytest.mark.parametrize("value", VALUES, ids=lambda value: type(value).__name__)
+def test_frozen_comparable_and_picklable(value):
+    with pytest.raises(AttributeError):
+        setattr(value, value.__match_args__[0], None)
+    assert pickle.loads(pickle.dumps(value)) == value == copy.deepcopy(value)
+    assert VALUES.count(value) == 1
+
+
+def test_the_shared_empty_extra_is_read_only():
+    with pytest.raises(TypeError):
+        ec.Text("a").extra["converse"] = {}
+
+
+def test_match():
+    match MESSAGE:
+        case ec.Message("assistant", [ec.Reasoning(text, signature), *_, ec.Native(api=api)]):
+            found = text, signature, api
+    assert found == ("why", "s", "anthropic")
+
+
+def test_views():
+    assert (MESSAGE.text, MESSAGE.reasoning, MESSAGE.usage.context_tokens) == ("ab", "why", 10)
+    assert [call.input for call in MESSAGE.tool_calls] == [{"q": 1}]
+    with pytest.raises(ec.ToolInputError, match="the service runs it"):
+        _ = MESSAGE.content[5].input
+
+
+def test_each_input_is_a_copy():
+    call = MESSAGE.tool_calls[0]
+    call.input["q"] = 2
+    assert call.input == {"q": 1}
+
+
+def test_strings_and_iterables_become_tuples_of_blocks():
+    for content in ("hi", ["hi"], ec.Text("hi"), iter(["hi"])):
+        assert ec.Message("user", content) == ec.Message.user("hi")
+    assert ec.Message.user("hi").content == ec.ToolResult("a", "hi").content == (ec.Text("hi"),)
+
+
+@pytest.mark.parametrize(
+    ("kind", "arguments"),
+    [
+        (ec.Message, ("tool", "x")),
+        (ec.Message, ("user", None)),
+        (ec.Message, ("user", [{"text": "x"}])),
+        (ec.Text, (b"x",)),
+        (ec.Text, ("x", ["citation"])),
+        (ec.Text, ("x", (), {"k": 1})),
+        (ec.Reasoning, ("x", b"s")),
+        (ec.RedactedReasoning, ("AP8=",)),
+        (ec.ToolCall, ("a", "f", {"q": 1})),
+        (ec.ToolResult, ("a", ec.Reasoning("x"))),
+        (ec.Media, ("image", "png", "AP8=")),
+        (ec.Media, ("image", "png", b"x", None, "s3://a")),
+        (ec.Usage, (-1,)),
+        (ec.Checkpoint, (" ", 1)),
+    ],
+)
+def test_wrong_arguments_name_their_type(kind, arguments):
+    with pytest.raises(ec.ArgumentError, match=kind.__name__):
+        kind(*arguments)
