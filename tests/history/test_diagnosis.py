@@ -1,0 +1,249 @@
+import json
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
+
+import anthropic
+import boto3
+import botocore.exceptions
+import httpx
+import pytest
+
+import eventcodec as ec
+from tests import wire
+from tests.corpus import recordings
+
+BOUND = (
+    "messages.1.content.0: Invalid `signature` in `thinking` block. "
+    "The block is bound to a different conversation."
+)
+MESSAGES = {
+    "context_overflow": [
+        "prompt is too long: 201000 tokens > 200000 maximum",
+        "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000",
+        "Input is too long for requested model.",
+        "too many total text bytes",
+        "Input Tokens Exceeded",
+        "This model's maximum context length is 8192 tokens",
+        "exceed model maximum",
+        "context_length_exceeded",
+        "The input token count exceeds the maximum number of tokens allowed",
+    ],
+    "too_much_media": ["Too much media: 101 images", "too many images and documents"],
+    "request_too_large": ["request_too_large"],
+    "bound_signature": [BOUND],
+    "invalid_signature": [
+        "Invalid `signature` in `thinking` block",
+        "Invalid `data` in `redacted_thinking` block",
+        "Invalid 'data' in 'redacted_thinking' block",
+    ],
+    "modified_reasoning": ["blocks in the latest assistant message cannot be modified"],
+    "unsigned_reasoning": ["messages.1.content.0.thinking.signature: Field required"],
+    "trailing_reasoning": ["The final block in an assistant message cannot be `thinking`."],
+    "foreign_reasoning": ["encrypted reasoning was created for a different account or model"],
+    "unsupported_reasoning": [
+        "This model doesn't support the reasoningContent.reasoningText.signature field",
+        "This model doesn’t support the reasoningContent.reasoningText.text field",
+        "User messages cannot contain reasoning content",
+    ],
+    "missing_tool_result": [
+        "Expected toolResult blocks at messages.2.content",
+        "`tool_use` ids were found without `tool_result` blocks immediately after",
+    ],
+    "orphan_tool_result": [
+        "exceeds the number of toolUse blocks of previous turn",
+        "unexpected `tool_use_id` found in `tool_result` blocks",
+    ],
+    "mixed_tool_results": [
+        "Conversation blocks and tool result blocks cannot be provided in the same turn"
+    ],
+    "tools_not_defined": ["The toolConfig field must be defined when using toolUse"],
+    "invalid_tool_input": [
+        "messages.1.content.0.toolUse.input is invalid. Provide a json object for the field",
+        "tool_use.input: Input should be an object",
+        "tool_use.input: Input should be a valid dictionary",
+    ],
+    "invalid_tool_id": ["tool_use.id: String should match pattern '^[a-zA-Z0-9_-]+$'"],
+    "duplicate_tool_id": ["tool_use ids must be unique", "`tool_use` ids must be unique"],
+    "invalid_json_result": ["content.0.json is invalid. Provide a json object for the field"],
+    "empty_error_result": ["content cannot be empty if `is_error` is true"],
+    "unsupported_result_status": ["This model doesn't support the status field"],
+    "unsupported_result_content": ["extraneous key [toolResult] is not permitted"],
+    "first_message_not_user": ["A conversation must start with a user message"],
+    "roles_not_alternating": ["must alternate between user and assistant roles"],
+    "prefill_unsupported": ["This model does not support assistant message prefill"],
+    "system_role_unsupported": ["role 'system' is not supported on this model"],
+    "blank_text": [
+        "messages.1.content.0 is blank. Add text to the text field",
+        "text content blocks must be non-empty",
+        "text content blocks must contain non-whitespace text",
+    ],
+    "empty_message": ["messages.1 is empty. Add a ContentBlock object"],
+    "misplaced_cache_point": [
+        "There is nothing available to cache",
+        "Cache point cannot be inserted after reasoning block",
+    ],
+    "misplaced_compaction": ["compaction_block_misplaced"],
+    "modified_compaction": ["compaction_signature_invalid"],
+    "duplicate_document_name": ["Messages can't contain duplicate document names"],
+    "lone_surrogate": ["The request body is not valid JSON: no low surrogate in string"],
+    "missing_field": ["Member must not be null"],
+    "unknown_field": ["text.parsed_output: Extra inputs are not permitted"],
+}
+
+
+def anthropic_body(message, **fields):
+    error = {"type": "invalid_request_error", "message": message, **fields}
+    return {"type": "error", "error": error}
+
+
+@pytest.fixture
+def rejecting():
+    """Gives the address of a loopback server that answers one request with this 400."""
+    started = []
+
+    def start(body):
+        class Handler(BaseHTTPRequestHandler):
+            def do_POST(self):
+                self.rfile.read(int(self.headers["content-length"]))
+                self.send_response(400)
+                self.send_header("x-amzn-errortype", "ValidationException")
+                self.end_headers()
+                self.wfile.write(json.dumps(body).encode())
+
+        server = HTTPServer(("127.0.0.1", 0), Handler)
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        started.append(server)
+        return f"http://127.0.0.1:{server.server_port}"
+
+    yield start
+    for server in started:
+        server.server_close()
+
+
+@pytest.mark.parametrize(("kind", "text"), [(k, t) for k in MESSAGES for t in MESSAGES[k]])
+def test_each_rejection_in_each_form(kind, text):
+    bedrock = {"message": f"The model returned the following errors: {text}"}
+    body = anthropic_body(text)
+    for form in (
+        text,
+        text.upper(),
+        text.replace(" ", "\n  "),
+        bedrock,
+        {"validationException": bedrock},
+        {"message": json.dumps(body)},
+        body,
+        [body],
+        json.dumps(body).replace("'", "\\u0027").encode("utf-8-sig"),
+        f"Error code: 400 - {anthropic_body(text + chr(34))}",
+        ec.ServiceError("ValidationException", "x" * 600 + text),
+    ):
+        assert ec.diagnose(form).kind == kind
+
+
+@pytest.mark.parametrize(
+    ("kind", "remedy"),
+    [
+        ("bound_signature", "ResetReasoning()"),
+        ("invalid_signature", "ResetReasoning()"),
+        ("context_overflow", "plan_compaction"),
+        ("tools_not_defined", "has_tools=False"),
+        ("unsupported_reasoning", "vendor="),
+        ("unsupported_result_status", "facts="),
+        ("missing_tool_result", "replay()"),
+    ],
+)
+def test_advice_names_the_remedy(kind, remedy):
+    assert remedy in ec.diagnose(MESSAGES[kind][0]).advice
+
+
+def test_the_manual_lists_every_kind():
+    manual = (Path(__file__).parents[2] / "docs" / "diagnose.md").read_text()
+    assert set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE)) == set(MESSAGES)
+
+
+@pytest.mark.parametrize("path", recordings("rejections/*.json"))
+def test_recorded_rejections(path):
+    expected = "context_overflow"
+    if "tool-pairing" in path.name:
+        # Nova's requests pair correctly. It refuses the media inside their results.
+        expected = "orphan_tool_result" if "claude" in path.name else "unsupported_result_content"
+    assert ec.diagnose(json.loads(path.read_bytes())["body"]).kind == expected
+
+
+def test_a_botocore_exception(rejecting):
+    client = boto3.client("bedrock-runtime", endpoint_url=rejecting({"message": BOUND}))
+    with pytest.raises(botocore.exceptions.ClientError) as caught:
+        client.converse(modelId=wire.CLAUDE, messages=[])
+    assert ec.diagnose(caught.value).kind == "bound_signature"
+    wrapper = RuntimeError("the model call failed")
+    wrapper.__cause__ = caught.value
+    assert ec.diagnose(wrapper).kind == "bound_signature"
+
+
+@pytest.mark.parametrize(
+    ("details", "kind"),
+    [
+        (None, "bound_signature"),
+        ({"error_code": "a_future_code"}, "bound_signature"),
+        ({"error_code": "compaction_content_mismatch"}, "modified_compaction"),
+    ],
+)
+def test_an_anthropic_exception_and_its_error_code(rejecting, details, kind):
+    url = rejecting(anthropic_body(BOUND, details=details))
+    with anthropic.Anthropic(base_url=url) as client, pytest.raises(anthropic.APIError) as caught:
+        client.messages.create(model="claude", max_tokens=1, messages=[])
+    assert ec.diagnose(caught.value).kind == kind
+
+
+def test_an_httpx_exception_whose_body_is_read_or_not(rejecting):
+    with httpx.stream("POST", rejecting(anthropic_body(BOUND)), content=b"{}") as response:
+        with pytest.raises(httpx.HTTPStatusError) as caught:
+            response.raise_for_status()
+        assert ec.diagnose(caught.value) is None
+        response.read()
+    assert ec.diagnose(caught.value).kind == "bound_signature"
+
+
+def test_errors_inside_a_stream():
+    coded = anthropic_body("new wording", details={"error_code": "compaction_block_ambiguous"})
+    for api, body, kind in (
+        ("converse", wire.exception("validationException", BOUND), "bound_signature"),
+        ("anthropic", wire.sse(coded), "misplaced_compaction"),
+    ):
+        with pytest.raises(ec.ServiceError) as caught:
+            ec.read_message(body, api, model=None)
+        assert ec.diagnose(caught.value).kind == kind
+
+
+def test_other_errors_have_no_diagnosis():
+    loop = {}
+    loop["error"] = loop
+    for error in (
+        "",
+        b"\xff<html>Bad Gateway",
+        "[" * 100_000,
+        TimeoutError(),
+        ec.ServiceError("throttlingException", "Too many tokens, please wait"),
+        {"message": "Access denied", "request": {"message": "why is my prompt is too long?"}},
+        {"error": {"code": 400, "message": None}},
+        loop,
+    ):
+        assert ec.diagnose(error) is None
+
+
+def test_a_value_that_is_no_error_is_refused():
+    with pytest.raises(ec.ArgumentError, match="not 400"):
+        ec.diagnose(400)
+
+
+def test_x2_the_advice_for_a_bound_signature_takes_it_out_of_the_request():
+    model = "us.anthropic.claude-opus-5-5"
+    body = wire.converse(wire.thinking(0, "x", "stale"), wire.text(1, "Hi"))
+    reply = ec.read_message(body, "converse", model=model)
+    history = [ec.Message.user("a"), reply, ec.Message.user("b")]
+    assert b"stale" in ec.replay(history, "converse", model=model).json()
+    assert "ResetReasoning()" in ec.diagnose(BOUND).advice
+    history.append(ec.ResetReasoning())
+    assert b"stale" not in ec.replay(history, "converse", model=model).json()
