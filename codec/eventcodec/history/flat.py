@@ -1,0 +1,246 @@
+"""Chat-style records, for applications that keep one text, reasoning and signature per message.
+
+One test decides when a record needs state: its flat fields, read back, give other blocks.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from msgspec.structs import replace
+
+from eventcodec.apis.vendors import resolve_vendor
+from eventcodec.errors import ArgumentError, StorageError, StreamError, ToolInputError, excerpt
+from eventcodec.jsontext import is_well_formed, mend_surrogates, parse_json, write_json
+from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
+from eventcodec.message import (
+    Block,
+    Json,
+    Message,
+    Origin,
+    Reasoning,
+    RedactedReasoning,
+    Role,
+    Text,
+    ToolCall,
+    ToolResult,
+    format_arguments,
+    parse_arguments,
+)
+from eventcodec.storage.formats import dumps, loads
+
+_STATE_KEY = "eventcodec"
+_ROLES: dict[str, Role] = {
+    "user": "user",
+    "assistant": "assistant",
+    "system": "system",
+    "developer": "system",
+    "tool": "user",
+}
+
+
+def to_flat(message: Message) -> dict[str, Any]:
+    """A message as a record of plain JSON data, with `provider_state` if that is not enough.
+
+    A cut message gives a record with `"incomplete": True`, no signature and no state.
+    """
+    if type(message) is not Message:
+        raise ArgumentError(f"to_flat takes a Message, not {excerpt(message)}")
+    record = _write(message)
+    if message.complete and _needs_state(message, record):
+        record["provider_state"] = {_STATE_KEY: parse_json(dumps([message]), DEPTH_CEILING)}
+    return record
+
+
+def from_flat(
+    record: Mapping[str, Any], *, model: str | None = None, vendor: str | None = None
+) -> Message:
+    """The message in a record: exact while its state matches its flat fields, else from those.
+
+    `model` and `vendor` say who wrote a reply, where the record does not. A malformed record
+    raises `StorageError`; damaged or foreign state is ignored.
+    """
+    if not isinstance(model, str | None) or not isinstance(vendor, str | None):
+        raise ArgumentError("model and vendor must be strings or None")
+    message = _read(record)
+    exact = _read_state(record.get("provider_state"))
+    if exact is not None:
+        message = _reconcile(message, exact)
+    if message.role != "assistant" or not (model or vendor):
+        return message
+    origin = message.origin or Origin()
+    if origin.vendor is None:
+        model = origin.model or model
+        origin = Origin(origin.api, model, resolve_vendor(model, vendor))
+    return replace(message, origin=origin)
+
+
+def _needs_state(message: Message, record: dict[str, Any]) -> bool:
+    if message.role != "assistant" and message.extra:  # On a reply, that is only bookkeeping.
+        return True
+    if "thinking_signature" in record and message.origin is not None:
+        # A signature of unknown origin is sent to Claude, which rejects any but its own.
+        origin = message.origin
+        if resolve_vendor(origin.model, origin.vendor) not in (None, "anthropic"):
+            return True
+    return _read(record).content != message.content
+
+
+def _read_state(state: object) -> Message | None:
+    if isinstance(state, Mapping) and _STATE_KEY in state:
+        with suppress(StorageError, StreamError):
+            match loads(write_json(state[_STATE_KEY])):
+                case [Message(complete=True) as message]:
+                    return message
+    return None
+
+
+def _reconcile(flat: Message, exact: Message) -> Message:
+    unedited = _read(_write(exact))
+    if _write(flat) == _write(unedited):
+        return exact
+    # The edit wins, but it neither changes who wrote the message nor frees a call it left alone.
+    pairs = zip(unedited.tool_calls, exact.tool_calls, strict=True)
+    barred = {as_read for as_read, call in pairs if not call.runnable}
+    content = [
+        replace(block, runnable=False) if type(block) is ToolCall and block in barred else block
+        for block in flat.content
+    ]
+    origin = exact.origin if flat.role == exact.role else None
+    return Message(flat.role, content, origin, complete=flat.complete)
+
+
+def _write(message: Message) -> dict[str, Any]:
+    record: dict[str, Any]
+    match message.role, message.content:
+        case "user", (ToolResult() as result,):
+            record = {
+                "role": "tool",
+                "tool_call_id": _storable(result.call_id),
+                "content": _storable("".join(map(_result_text, result.content))),
+            }
+        case _:
+            record = {"role": message.role, "content": _storable(message.text)}
+    if reasoning := message.reasoning:
+        record["reasoning_content"] = _storable(reasoning)
+    match [block for block in message.content if isinstance(block, Reasoning | RedactedReasoning)]:
+        # A signature covers one block, and would be rejected beside the joined text of several.
+        case [Reasoning(text, str(signature))] if signature and message.complete:
+            record["reasoning_content"] = _storable(text)
+            record["thinking_signature"] = _storable(signature)
+    if calls := message.tool_calls:
+        record["tool_calls"] = [_write_call(call) for call in calls]
+    if not message.complete:
+        record["incomplete"] = True
+    return record
+
+
+def _write_call(call: ToolCall) -> dict[str, Any]:
+    # Other readers parse the arguments, so a call that has none is spelled as an empty object.
+    arguments = call.arguments or ("{}" if call.runnable else "")
+    function = {"name": _storable(call.name), "arguments": _storable(arguments)}
+    return {"id": _storable(call.id), "type": "function", "function": function}
+
+
+def _result_text(block: Block) -> str:
+    if type(block) is Json:
+        with suppress(StreamError):  # A value with no JSON form is in the state alone.
+            return write_json(block.value)
+    return block.text if type(block) is Text else ""
+
+
+def _storable(text: str) -> str:
+    """Text that any JSON library or database takes. The state keeps lone surrogates."""
+    return str.__str__(text) if is_well_formed(text) else mend_surrogates(text, "replace")
+
+
+def _read(record: object) -> Message:
+    if not isinstance(record, Mapping):
+        raise _malformed("top level", "a dict", record)
+    role = record.get("role")
+    if not isinstance(role, str) or role not in _ROLES:
+        raise _malformed("role", f"one of {', '.join(_ROLES)}", role)
+    incomplete = record.get("incomplete")
+    if incomplete not in (None, False, True):  # SQL databases give 0 and 1, which are equal.
+        raise _malformed("incomplete", "true or false", incomplete)
+    texts = _read_texts(record.get("content"))
+    blocks: list[Block] = []
+    if role == "tool":
+        blocks.append(ToolResult(_string(record, "tool_call_id"), texts))
+        return Message("user", blocks, complete=not incomplete)
+    reasoning = _string(record, "reasoning_content", "")
+    signature = _string(record, "thinking_signature", "")
+    if incomplete:
+        signature = ""
+    if reasoning or signature:
+        blocks.append(Reasoning(reasoning, signature or None))
+    blocks += [Text(text) for text in texts if text]
+    calls = record.get("tool_calls")
+    if not isinstance(calls, list | tuple | None):
+        raise _malformed("tool_calls", "a list", calls)
+    for position, call in enumerate(calls or ()):
+        blocks.append(_read_call(call, f"tool_calls[{position}]", not incomplete))
+    return Message(_ROLES[role], blocks, complete=not incomplete)
+
+
+def _read_texts(content: object) -> list[str]:
+    if content is None:
+        return []
+    if isinstance(content, str):
+        return [content]
+    if not isinstance(content, list | tuple):
+        raise _malformed("content", "a string, a list of text parts or null", content)
+    texts = []
+    for position, part in enumerate(content):
+        match part:
+            case str(text) | {"type": "text", "text": str(text)}:
+                texts.append(text)
+            case {"type": kind} if kind != "text":
+                raise _malformed(f"content[{position}].type", "'text'", kind)
+            case _:
+                raise _malformed(f"content[{position}]", "a part with a type and text", part)
+    return texts
+
+
+def _read_call(call: object, place: str, complete: bool) -> ToolCall:
+    if not isinstance(call, Mapping):
+        raise _malformed(place, "a dict", call)
+    function = call.get("function")
+    if not isinstance(function, Mapping):
+        raise _malformed(f"{place}.function", "a dict", function)
+    identifier = _string(call, "id", within=f"{place}.")
+    within = f"{place}.function."
+    name = _string(function, "name", within=within)
+    if isinstance(function.get("arguments"), dict):
+        try:
+            arguments = format_arguments(function["arguments"])
+        except StreamError as error:
+            raise StorageError(f"a flat record's {within}arguments is not JSON: {error}") from None
+    else:
+        arguments = _string(function, "arguments", "", within)
+    if complete and arguments == "{}":
+        arguments = ""
+    return ToolCall(identifier, name, arguments, complete and _is_object(arguments))
+
+
+def _is_object(arguments: str) -> bool:
+    try:
+        parse_arguments(arguments, DEFAULT_LIMITS.max_depth)
+    except ToolInputError:
+        return False
+    return True
+
+
+def _string(
+    fields: Mapping[str, Any], name: str, default: str | None = None, within: str = ""
+) -> str:
+    value = default if fields.get(name) is None else fields[name]
+    if not isinstance(value, str):
+        raise _malformed(within + name, "a string", value)
+    return value
+
+
+def _malformed(place: str, expected: str, value: object) -> StorageError:
+    return StorageError(f"a flat record's {place} must be {expected}, not {excerpt(value)}")

@@ -1,0 +1,314 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import eventcodec as ec
+from eventcodec import Message, Reasoning, Text, ToolCall, ToolResult
+from tests import wire
+from tests.corpus import model_of, recordings
+
+THINK = Reasoning("hm", "sig")
+CALL = ToolCall("a", "lookup", '{"q": 1}')
+FLAT_CALL = {"id": "a", "type": "function", "function": {"name": "lookup", "arguments": '{"q": 1}'}}
+PLAIN = {
+    "role": "assistant",
+    "content": "Hi",
+    "reasoning_content": "hm",
+    "thinking_signature": "sig",
+    "tool_calls": [FLAT_CALL],
+}
+KIMI = ec.Origin("anthropic", "kimi-k2", "moonshot")
+INTERLEAVED = Message.assistant(THINK, CALL, Reasoning("more", "sig2"), "Hi")
+
+
+def saved(message):
+    """The record after a trip through strict JSON, in a database that sorts keys."""
+    record = ec.to_flat(message)
+    text = json.dumps(record, ensure_ascii=False, allow_nan=False, sort_keys=True)
+    assert json.loads(text.encode()) == record
+    return json.loads(text)
+
+
+def reply(*blocks, stop="tool_use"):
+    return ec.read_message(wire.converse(*blocks, stop=stop), "converse", model=wire.CLAUDE)
+
+
+def test_a_plain_claude_reply_needs_no_state():
+    message = reply(
+        wire.thinking(0, "hm", "sig"), wire.text(1, "Hi"), wire.call(2, "a", '{"q": 1}')
+    )
+    assert saved(message) == PLAIN
+    assert ec.from_flat(PLAIN) == Message.assistant(THINK, "Hi", CALL)
+
+
+def test_r2_a_signature_alone_is_empty_reasoning():
+    record = saved(reply(wire.thinking(0, "", "sig")))
+    assert "provider_state" not in record
+    for reasoning in ("", None):
+        message = ec.from_flat({**record, "reasoning_content": reasoning})
+        assert message.content == (Reasoning("", "sig"),)
+
+
+def test_t1_a_call_without_input_has_arguments_that_parse():
+    message = reply(wire.call(0, "a"))
+    record = saved(message)
+    assert record["tool_calls"][0]["function"]["arguments"] == "{}"
+    assert "provider_state" not in record
+    assert ec.from_flat(record).content == message.content
+
+
+@pytest.mark.parametrize(
+    ("message", "record"),
+    [
+        (Message.user("hi"), {"role": "user", "content": "hi"}),
+        (Message.system("hi"), {"role": "system", "content": "hi"}),
+        (Message.assistant(), {"role": "assistant", "content": ""}),
+        (
+            Message.user(ToolResult("a", "42")),
+            {"role": "tool", "tool_call_id": "a", "content": "42"},
+        ),
+    ],
+)
+def test_plain_records_of_each_role(message, record):
+    assert saved(message) == record
+    assert ec.from_flat(record) == message
+
+
+@pytest.mark.parametrize(
+    "message",
+    [
+        INTERLEAVED,
+        Message.assistant(ec.RedactedReasoning(b"\x00\xff"), CALL),
+        Message.assistant(CALL, "after"),
+        Message.assistant("one", "two"),
+        Message.assistant(Text("x", (ec.Citation("web", source="https://example.com"),))),
+        Message.assistant(ToolCall("a", "f", "{}", runnable=False)),
+        Message.assistant(ToolCall("a", "f", "", runnable=False)),
+        Message.assistant(ToolCall("a", "f", "{}", False, server=True)),
+        Message.assistant(Text("x", extra={"anthropic": {"k": b"\xff", "n": 2**20000}})),
+        Message.assistant(ec.Native("anthropic", {"type": "future", "z": 1, "a": 2})),
+        Message("assistant", [THINK], KIMI),
+        Message.user("see", ec.Media("image", "png", b"\x00\xff")),
+        Message.user("half \ud83d"),
+        Message.user(ToolResult("a", "no", is_error=True)),
+        Message.user(ToolResult("a", [ec.Json({"n": 2**20000})])),
+        Message.user(ToolResult("a", "1"), ToolResult("b", "2"), "go"),
+        Message("system", "x", extra={"anthropic": {"clear_at": "next_user_message"}}),
+    ],
+)
+def test_state_keeps_what_flat_fields_would_lose(message):
+    record = saved(message)
+    assert record["provider_state"]["eventcodec"]["version"] == 1
+    assert ec.from_flat(record) == message
+
+
+texts = st.lists(st.sampled_from(["a", " ", "😀", "\ud83d", "\ude00", "\0"]), max_size=2).map(
+    "".join
+)
+blocks = st.one_of(
+    st.builds(Text, texts),
+    st.builds(Reasoning, texts, st.none() | texts),
+    st.builds(ec.RedactedReasoning, st.binary(max_size=2)),
+    st.builds(ToolCall, texts, texts, st.sampled_from(["", "{}", "[1]", '{"a']), st.booleans()),
+    st.builds(ToolResult, texts, st.lists(texts, max_size=2), st.booleans()),
+)
+
+
+@given(st.sampled_from(["user", "assistant", "system"]), st.lists(blocks, max_size=3))
+def test_every_complete_message_keeps_its_blocks(role, content):
+    restored = ec.from_flat(saved(Message(role, content)))
+    assert (restored.role, restored.content, restored.complete) == (role, tuple(content), True)
+
+
+@pytest.mark.parametrize("path", recordings("converse/*.bin") + recordings("anthropic/*.sse"))
+def test_recorded_replies_keep_their_blocks(path):
+    try:
+        message = ec.read_message(path.read_bytes(), path.parent.name, model=model_of(path))
+    except ec.StreamError as error:
+        assert not ec.from_flat(saved(error.partial)).complete
+    else:
+        assert ec.from_flat(saved(message)).content == message.content
+
+
+def test_a_json_result_is_readable_without_its_state():
+    assert saved(Message.user(ToolResult("a", [ec.Json({"n": 1})])))["content"] == '{"n":1}'
+
+
+def test_joined_reasoning_has_no_signature_as_none_would_fit_it():
+    record = saved(INTERLEAVED)
+    assert record["reasoning_content"] == "hmmore"
+    assert "thinking_signature" not in record
+
+
+@pytest.mark.parametrize(
+    ("edit", "content"),
+    [
+        ({"content": "Bye"}, [THINK, "Bye", CALL]),
+        ({"reasoning_content": "other"}, [Reasoning("other", "sig"), "Hi", CALL]),
+        ({"thinking_signature": None}, [Reasoning("hm"), "Hi", CALL]),
+        ({"tool_calls": []}, [THINK, "Hi"]),
+        (
+            {"tool_calls": [{**FLAT_CALL, "id": "b"}]},
+            [THINK, "Hi", ToolCall("b", "lookup", '{"q": 1}')],
+        ),
+    ],
+)
+def test_an_edit_wins_and_the_author_stays_known(edit, content):
+    record = saved(Message("assistant", [THINK, CALL, "Hi"], KIMI))
+    assert ec.from_flat({**record, **edit}) == Message("assistant", content, KIMI)
+
+
+def test_another_spelling_of_the_same_fields_is_no_edit():
+    parts = [{"type": "text", "text": "H"}, {"type": "text", "text": "i"}]
+    record = {**saved(INTERLEAVED), "content": parts, "thinking_signature": None, "row_id": 7}
+    assert ec.from_flat(record) == INTERLEAVED
+
+
+def test_editing_the_text_does_not_free_a_refused_call():
+    record = saved(reply(wire.call(0, "a", '{"q": 1}'), stop="guardrail_intervened"))
+    edited = ec.from_flat({**record, "content": "edited"})
+    assert (edited.text, edited.tool_calls[0].runnable) == ("edited", False)
+
+
+@pytest.mark.parametrize(
+    "state",
+    [
+        None,
+        "text",
+        [1],
+        {"anthropic": {"blocks": []}},
+        {"eventcodec": None},
+        {"eventcodec": object()},
+        {"eventcodec": {"version": 2, "entries": []}},
+        {"eventcodec": {"version": 1, "entries": []}},
+        {"eventcodec": {"version": 1, "entries": [{"type": "reset_reasoning"}]}},
+        {"eventcodec": {"version": 1, "entries": [{"type": "message", "role": 5}]}},
+        ec.to_flat(Message.user("another", "message"))["provider_state"],
+    ],
+)
+def test_damaged_or_foreign_state_is_ignored(state):
+    assert ec.from_flat({**PLAIN, "provider_state": state}) == ec.from_flat(PLAIN)
+
+
+def test_c4_a_cut_message_is_never_whole_again():
+    body = wire.START + wire.thinking(0, "hm", "sig") + wire.call(1, "a", "{}") + wire.text(2, "Hi")
+    with pytest.raises(ec.TruncatedStreamError) as caught:
+        ec.read_message(body, "converse", model=wire.CLAUDE)
+    record = saved(caught.value.partial)
+    assert record["incomplete"] is True
+    assert not {"thinking_signature", "provider_state"} & record.keys()
+    cut = [Reasoning("hm"), "Hi", ToolCall("a", "lookup", "{}", runnable=False)]
+    assert ec.from_flat(record) == Message("assistant", cut, complete=False)
+    assert saved(ec.from_flat(record)) == record
+
+
+def test_the_cut_mark_outranks_a_signature_and_state():
+    record = saved(Message("assistant", [THINK, CALL], KIMI))
+    message = ec.from_flat({**record, "incomplete": 1})
+    assert not message.complete
+    assert (message.content[0].signature, message.tool_calls[0].runnable) == (None, False)
+
+
+def test_records_as_other_programs_write_them():
+    calls = [
+        {"id": "a", "function": {"name": "f", "arguments": arguments}}
+        for arguments in ({"q": 1}, None, '{"q":', "[1]")
+    ]
+    message = ec.from_flat({"role": "assistant", "content": None, "tool_calls": calls})
+    assert [(call.arguments, call.runnable) for call in message.content] == [
+        ('{"q":1}', True),
+        ("", True),
+        ('{"q":', False),
+        ("[1]", False),
+    ]
+    parts = [{"type": "text", "text": "a"}, "b"]
+    assert ec.from_flat({"role": "developer", "content": parts}) == Message.system("a", "b")
+    assert ec.from_flat({"role": "tool", "tool_call_id": "a"}) == Message.user(ToolResult("a"))
+
+
+def test_model_and_vendor_fill_in_only_what_the_record_does_not_say():
+    assert ec.from_flat(PLAIN, model=wire.CLAUDE).origin == ec.Origin(
+        None, wire.CLAUDE, "anthropic"
+    )
+    assert ec.from_flat(PLAIN, vendor="MoonshotAI").origin == ec.Origin(vendor="moonshot")
+    assert ec.from_flat(saved(Message("assistant", THINK, KIMI)), model=wire.CLAUDE).origin == KIMI
+    assert ec.from_flat({"role": "user", "content": "hi"}, model=wire.CLAUDE).origin is None
+
+
+@pytest.mark.parametrize(
+    ("record", "named"),
+    [
+        ("text", "top level"),
+        ({}, "role"),
+        ({"role": ["user"]}, "role"),
+        ({"role": "tool", "content": "x"}, "tool_call_id"),
+        ({**PLAIN, "content": 5}, "content"),
+        ({**PLAIN, "content": [{"type": "image_url"}]}, "image_url"),
+        ({**PLAIN, "content": [{"type": "text"}]}, "content[0]"),
+        ({**PLAIN, "reasoning_content": []}, "reasoning_content"),
+        ({**PLAIN, "thinking_signature": b"sig"}, "thinking_signature"),
+        ({**PLAIN, "incomplete": "no"}, "incomplete"),
+        ({**PLAIN, "tool_calls": "[]"}, "tool_calls"),
+        ({**PLAIN, "tool_calls": [None]}, "tool_calls[0]"),
+        ({**PLAIN, "tool_calls": [{"id": "a"}]}, "tool_calls[0].function"),
+        ({**PLAIN, "tool_calls": [{**FLAT_CALL, "id": 1}]}, "tool_calls[0].id"),
+        ({**PLAIN, "tool_calls": [{"id": "a", "function": {}}]}, "function.name"),
+    ],
+)
+def test_a_malformed_record_is_refused_by_name(record, named):
+    with pytest.raises(ec.StorageError) as caught:
+        ec.from_flat(record)
+    assert named in str(caught.value)
+
+
+def test_wrong_arguments_are_refused():
+    with pytest.raises(ec.ArgumentError, match="Message"):
+        ec.to_flat(ec.ResetReasoning())
+    with pytest.raises(ec.ArgumentError, match="model"):
+        ec.from_flat(PLAIN, model=5)
+
+
+def replayed(record, api, model=wire.CLAUDE):
+    """The blocks sent for a reply's record, and the repairs to its conversation."""
+    answers = [
+        {"role": "tool", "tool_call_id": call["id"], "content": "42"}
+        for call in record.get("tool_calls", ())
+    ]
+    records = [{"role": "user", "content": "go"}, record, *answers]
+    records += [] if answers else [{"role": "user", "content": "more"}]
+    request = ec.replay([ec.from_flat(each) for each in records], api, model=model)
+    return request.messages[1]["content"], request.repairs
+
+
+@pytest.mark.parametrize("state", [None, {"another_program": {"signature": "theirs"}}])
+@pytest.mark.parametrize("words", ["hm", "", None])
+def test_a_record_without_our_state_replays_signed_to_both_apis(words, state):
+    record = {**PLAIN, "reasoning_content": words, "provider_state": state}
+    content, repairs = replayed(record, "converse")
+    assert not repairs
+    assert content == [
+        {"reasoningContent": {"reasoningText": {"text": words or "", "signature": "sig"}}},
+        {"text": "Hi"},
+        {"toolUse": {"toolUseId": "a", "name": "lookup", "input": {"q": 1}}},
+    ]
+    content, repairs = replayed(record, "anthropic", "claude-sonnet-4-5")
+    assert not repairs
+    assert content == [
+        {"type": "thinking", "thinking": words or "", "signature": "sig"},
+        {"type": "text", "text": "Hi"},
+        {"type": "tool_use", "id": "a", "name": "lookup", "input": {"q": 1}},
+    ]
+
+
+@pytest.mark.parametrize("text", ["Hi", "edited"])
+def test_m2_another_vendors_signature_goes_to_that_vendor_alone(text):
+    record = {**saved(Message("assistant", [THINK, "Hi"], KIMI)), "content": text}
+    assert replayed(record, "anthropic")[0] == [{"type": "text", "text": text}]
+    assert replayed(record, "anthropic", "kimi-k2")[0][0]["signature"] == "sig"
+
+
+def test_a_cut_record_replays_without_its_reasoning():
+    record = saved(Message("assistant", [THINK, "Hi"], complete=False))
+    assert replayed(record, "converse")[0] == [{"text": "Hi"}]
