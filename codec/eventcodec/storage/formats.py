@@ -17,7 +17,7 @@ from eventcodec.storage import schema
 
 Format = Literal["json", "msgpack", "cbor"]
 
-_UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, RecursionError)
+UNREADABLE = (msgspec.DecodeError, ValueError, TypeError, RecursionError)
 
 
 class _Versioned(msgspec.Struct):
@@ -32,9 +32,11 @@ class _Codec(NamedTuple):
     decode_version: Callable[[bytes], _Versioned]
 
 
-def _msgspec_codec(protocol: Any) -> _Codec:
+@cache
+def _msgspec_codec(format: str) -> _Codec:
+    protocol = getattr(msgspec, format)
     return _Codec(
-        protocol.Encoder().encode,
+        protocol.Encoder(enc_hook=str.__str__).encode,
         protocol.Decoder(schema.Document, dec_hook=schema.unpack_field).decode,
         protocol.Decoder(_Versioned).decode,
     )
@@ -47,11 +49,12 @@ class _NoTags(dict[int, Any]):
         raise ValueError(f"CBOR tag {tag} is not part of the format")
 
 
+@cache
 def _cbor_codec() -> _Codec:
     import cbor2
 
     def encode(value: object) -> bytes:
-        return cbor2.dumps(msgspec.to_builtins(value, builtin_types=(bytes,)))
+        return cbor2.dumps(schema.to_plain(value))
 
     def decode(data: bytes, kind: type) -> Any:
         source = BytesIO(data)
@@ -69,29 +72,28 @@ def _cbor_codec() -> _Codec:
     )
 
 
-@cache
 def _codec(format: str) -> _Codec:
+    if format in ("json", "msgpack"):
+        return _msgspec_codec(format)
     if format == "cbor":
         return _cbor_codec()
-    if format in ("json", "msgpack"):
-        return _msgspec_codec(getattr(msgspec, format))
     raise ArgumentError(f"unknown format {excerpt(format)}; use 'json', 'msgpack' or 'cbor'")
 
 
 def dumps(history: Iterable[Entry], format: Format = "json") -> bytes:
     """A history as bytes, from which `loads` gives an equal list. Raises `StorageError`."""
     encode = _codec(format).encode
-    if not isinstance(history, Iterable):
+    if type(history) is not list and not isinstance(history, Iterable):
         raise StorageError(f"a history is a list of entries, not {excerpt(history)}")
     document = schema.to_document(history)
     try:
         return encode(document)
-    except (UnicodeEncodeError, TypeError):  # A lone surrogate, or a subclass of str.
+    except UnicodeEncodeError:  # A lone surrogate.
         pass
     for position, entry in enumerate(document.entries):
         try:
             encode(entry)
-        except (UnicodeEncodeError, TypeError):
+        except UnicodeEncodeError:
             document.entries[position] = schema.escape(entry)
     return encode(document)
 
@@ -104,12 +106,12 @@ def loads(data: BytesLike | str, format: Format = "json") -> list[Entry]:
         raw = raw.removeprefix(BOM_UTF8)
     try:
         return schema.from_document(codec.decode(raw))
-    except _UNREADABLE as error:
+    except UNREADABLE as error:
         cause = str(error)
     try:
         # A newer schema fails to decode, and its version is the better explanation.
         schema.check_version(codec.decode_version(raw).version)
-    except _UNREADABLE:
+    except UNREADABLE:
         raise StorageError(
             f"not a history in {format}: {excerpt(cause)}; the data begins {excerpt(raw[:40])}"
         ) from None

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import math
 from binascii import a2b_base64, b2a_base64
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -17,7 +18,7 @@ from eventcodec.limits import DEPTH_CEILING
 
 _TAGS = frozenset({"$bytes", "$str", "$int", "$float", "$tuple", "$map"})
 _MAX_DEPTH = DEPTH_CEILING + 16  # Room for the levels that `extra` wraps around a kept value.
-_LONGEST_PLAIN_INT = 2000  # Bits. Python may be set to read no more than 640 decimal digits.
+_PLAIN_INT_BOUND = pow(2, 2000)  # Python may be set to read no more than 640 decimal digits.
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -25,7 +26,8 @@ _decode = msgspec.json.Decoder().decode
 
 def pack(value: object) -> str:
     """The JSON text that `unpack` turns back into an equal value."""
-    return _encode(_escape(value, 0)).decode()
+    text: bytes = _encode(_escape(value, 0))
+    return text.decode()
 
 
 def unpack(text: str) -> Any:
@@ -45,6 +47,7 @@ def _check_depth(depth: int) -> None:
         raise StorageError(f"a value is nested more than {_MAX_DEPTH} deep, or contains itself")
 
 
+# Both walks take one stack frame per level, so that whatever can be written can be read.
 def _escape(value: Any, depth: int) -> Any:
     if isinstance(value, str):
         if is_well_formed(value):
@@ -53,48 +56,64 @@ def _escape(value: Any, depth: int) -> Any:
     if value is None or value is True or value is False:
         return value
     if isinstance(value, int):
-        return int(value) if value.bit_length() <= _LONGEST_PLAIN_INT else {"$int": hex(value)}
+        return int(value) if abs(value) < _PLAIN_INT_BOUND else {"$int": hex(value)}
+    if isinstance(value, dict) and type(value) is not dict:
+        value = dict(value)
+    if type(value) is dict and _has_plain_keys(value):
+        _check_depth(depth + 1)
+        members = original = value
+        for key, item in original.items():
+            escaped = _escape(item, depth + 1)
+            if escaped is not item:
+                if members is original:  # Most values need no escape, and so no copy.
+                    members = dict(original)
+                members[key] = escaped
+        return members
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else {"$float": repr(float(value))}
-    depth += 1
-    _check_depth(depth)
-    if isinstance(value, dict):
-        escaped = {}
-        for key in value:
-            if type(key) is not str or key in _TAGS or not is_well_formed(key):
-                return {"$map": [_escape(part, depth) for pair in value.items() for part in pair]}
-        for key, item in value.items():
-            escaped[key] = _escape(item, depth)
-        return escaped
-    if isinstance(value, list):
-        return [_escape(item, depth) for item in value]
-    if isinstance(value, tuple):
-        return {"$tuple": [_escape(item, depth) for item in value]}
     if isinstance(value, (bytes, bytearray)):
         return {"$bytes": _base64(bytes(value))}
-    raise StorageError(f"cannot store {excerpt(value)}; use JSON values or bytes")
+    if not isinstance(value, (list, tuple, dict)):
+        raise StorageError(f"cannot store {excerpt(value)}; use JSON values or bytes")
+    _check_depth(depth + 1)
+    items = list(chain.from_iterable(value.items()) if isinstance(value, dict) else value)
+    for position in range(len(items)):
+        items[position] = _escape(items[position], depth + 1)
+    if isinstance(value, list):
+        return items
+    return {"$tuple" if isinstance(value, tuple) else "$map": items}
+
+
+def _has_plain_keys(members: dict[Any, Any]) -> bool:
+    for key in members:
+        if type(key) is not str or key in _TAGS or not is_well_formed(key):
+            return False
+    return True
 
 
 def _unescape(value: Any, depth: int) -> Any:
+    tag = None
+    if type(value) is dict:
+        if len(value) != 1 or _TAGS.isdisjoint(value):
+            _check_depth(depth + 1)
+            for key, item in value.items():
+                value[key] = _unescape(item, depth + 1)
+            return value
+        tag, value = value.popitem()
+        if type(value) is not (list if tag in ("$tuple", "$map") else str):
+            raise ValueError(f"{tag} holds {excerpt(value)}")
     if type(value) is list:
         _check_depth(depth + 1)
-        return [_unescape(item, depth + 1) for item in value]
-    if type(value) is not dict:
-        return value
-    if len(value) == 1:
-        for tag, body in value.items():
-            if tag in _TAGS:
-                return _restore(tag, body, depth)
-    _check_depth(depth + 1)
-    return {key: _unescape(item, depth + 1) for key, item in value.items()}
+        for position in range(len(value)):
+            value[position] = _unescape(value[position], depth + 1)
+    return value if tag is None else _restore(tag, value)
 
 
-def _restore(tag: str, body: Any, depth: int) -> Any:
-    if isinstance(body, list) != (tag in ("$tuple", "$map")) or not isinstance(body, list | str):
-        raise ValueError(f"{tag} holds {excerpt(body)}")
-    if isinstance(body, list):
-        parts = _unescape(body, depth)
-        return tuple(parts) if tag == "$tuple" else dict(zip(parts[::2], parts[1::2], strict=True))
+def _restore(tag: str, body: Any) -> Any:
+    if tag == "$tuple":
+        return tuple(body)
+    if tag == "$map":
+        return dict(zip(body[::2], body[1::2], strict=True))
     if tag == "$int":
         return int(body, 16)
     if tag == "$float":

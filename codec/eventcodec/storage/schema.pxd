@@ -11,3 +11,5 @@ cdef _with_field(object owner, str field, object value)
 
 @cython.locals(entries=list, position=Py_ssize_t)
 cpdef list from_document(object document)
+
+cpdef check_version(object version)

@@ -64,8 +64,12 @@ def _packed(value: Any) -> Any:
         packed = _with_field(value, "value", pack(value.value))
     elif kind is Native:
         packed = _with_field(value, "data", pack(value.data))
-    if value.extra is not NO_EXTRA:
-        packed = _with_field(packed, "extra", pack(value.extra))
+    extra = value.extra
+    if extra is not NO_EXTRA:
+        for fields in extra.values():  # A dict can change after the constructor has checked it.
+            if not isinstance(fields, dict):
+                raise StorageError(f"extra must hold one dict per API, not {excerpt(fields)}")
+        packed = _with_field(packed, "extra", pack(extra))
     return packed
 
 
@@ -89,7 +93,13 @@ def _with_field(owner: Any, field: str, value: object) -> Any:
 
 def escape(entry: object) -> Escaped:
     """The escaped form of one of a document's entries."""
-    return Escaped(pack(_as_lists(msgspec.to_builtins(entry, builtin_types=(bytes,)))))
+    return Escaped(pack(_as_lists(to_plain(entry))))
+
+
+def to_plain(value: object) -> Any:
+    """A document, or a part of one, as plain data with binary as bytes."""
+    # Constructors check their types, so all that msgspec can fail to know is a subclass of str.
+    return msgspec.to_builtins(value, builtin_types=(bytes,), enc_hook=str.__str__)
 
 
 def _as_lists(value: object) -> object:

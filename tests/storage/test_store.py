@@ -1,0 +1,251 @@
+import json
+import zlib
+
+import msgpack
+import pytest
+from hypothesis import given, settings
+
+import eventcodec as ec
+from tests import wire
+from tests.storage import strategies
+from tests.storage.version_1 import HISTORY
+
+A, B, C = (ec.Message.user(text) for text in "abc")
+MODEL = wire.CLAUDE
+
+
+def reply(*blocks, stop="end_turn"):
+    return ec.read_message(wire.converse(*blocks, stop=stop), "converse", model=MODEL)
+
+
+def tool_turn(result, arguments="{}"):
+    call = reply(wire.thinking(0, "hm", "c2ln"), wire.call(1, "t1", arguments), stop="tool_use")
+    return [A, call, ec.Message.user(ec.ToolResult("t1", result))]
+
+
+def reloaded(location, history):
+    with ec.Store(location) as store:
+        store.append("chat", history)
+    with ec.Store(location) as store:
+        loaded = store.load("chat")
+    assert repr(loaded) == repr(history)
+    return loaded
+
+
+def request(history):
+    return ec.replay(history, "converse", model=MODEL)
+
+
+def result_content(messages):
+    return messages[2]["content"][0]["toolResult"]["content"]
+
+
+def test_d1_nul(location):
+    assert reloaded(location, tool_turn("a\0b"))[2].content[0].content[0].text == "a\0b"
+
+
+def test_d2_lone_surrogate(location):
+    loaded = reloaded(location, tool_turn("cut \ud83d"))
+    assert result_content(request(loaded).messages) == [{"text": "cut \ufffd"}]
+
+
+def test_d3_pair_split_over_deltas(location):
+    assert reloaded(location, [reply(wire.text(0, "\ud83d", "\ude00"))])[0].text == "😀"
+
+
+def test_d4_key_order(location):
+    history = tool_turn("ok", '{"zz":1,"a":2}')
+    body = request(reloaded(location, history)).json()
+    assert body == request(history).json()
+    assert b'{"zz":1,"a":2}' in body
+
+
+def test_d5_integers_past_64_bits(location):
+    numbers = {"n": [2**64, -(2**63) - 1]}
+    loaded = reloaded(location, tool_turn(ec.Json(numbers), json.dumps(numbers)))
+    assert loaded[1].tool_calls[0].input == loaded[2].content[0].content[0].value == numbers
+
+
+def test_d6_image_bytes(location):
+    sent = request(reloaded(location, tool_turn(ec.Media("image", "png", b"\x00\xff"))))
+    assert result_content(sent.messages)[0]["image"]["source"] == {"bytes": b"\x00\xff"}
+    on_the_wire = json.loads(sent.json())["messages"]
+    assert result_content(on_the_wire)[0]["image"]["source"] == {"bytes": "AP8="}
+
+
+def test_d8_a_late_checkpoint_keeps_the_other_writers_message(location, store):
+    store.append("chat", [A, reply(wire.text(0, "old answer"))])
+    checkpoint = ec.Checkpoint("the summary", len(store.load("chat")))
+    with ec.Store(location) as other:
+        other.append("chat", ec.Message.user("meanwhile"))
+    store.append("chat", checkpoint)
+    body = request(store.load("chat")).json()
+    assert b"the summary" in body
+    assert b"meanwhile" in body
+    assert b"old answer" not in body
+
+
+def test_every_type_and_escape(location):
+    assert reloaded(location, HISTORY) == HISTORY
+
+
+@settings(max_examples=20)
+@given(message=strategies.messages, id=strategies.texts)
+def test_any_message_under_any_id(store, message, id):
+    store.append(id, message)
+    assert store.conversations() == [id]
+    assert repr(store.load(id)) == repr([message])
+    store.delete(id)
+
+
+def test_a_row_is_a_history_of_one_entry(store, sql):
+    store.append("chat", [A, B])
+    rows = sql("SELECT position, checksum, data FROM eventcodec_entries ORDER BY position")
+    assert [ec.loads(data, "msgpack") for _, _, data in rows] == [[A], [B]]
+    assert all(zlib.crc32(data, position) == checksum for position, checksum, data in rows)
+
+
+def test_ids_stay_text(store):
+    long = "".join(map(chr, range(0x4E00, 0x9E00)))
+    ids = ["", " ", "7", "007", "7.0", "a", "A", "a ", "a\0", "a\0b", "\ud83d", "\ud83d\ude00"]
+    ids += ["😀", "é", "e\u0301", "%s", "?", "%", "'; DROP TABLE eventcodec_entries; --"]
+    ids += [long, long + "x"]
+    for id in ids:
+        store.append(id, ec.Message.user(id))
+    assert store.conversations() == sorted(ids)
+    assert [store.load(id) for id in ids] == [[ec.Message.user(id)] for id in ids]
+
+
+def test_append_takes_one_entry_or_many_and_gives_the_length(store):
+    assert store.append("chat", []) == store.length("chat") == 0
+    assert store.load("chat") == store.conversations() == []
+    assert store.append("chat", A) == 1
+    assert store.append("chat", iter([B, C])) == store.length("chat") == 3
+    assert store.load("chat") == [A, B, C]
+
+
+def test_expected_length(store):
+    store.append("chat", A, expected_length=0)
+    for wrong in (0, 2):
+        with pytest.raises(ec.ConflictError, match=f"has 1 entries, not the expected {wrong}"):
+            store.append("chat", B, expected_length=wrong)
+    store.append("chat", C, expected_length=1)
+    assert store.load("chat") == [A, C]
+
+
+@pytest.mark.parametrize("bad", ["text", ec.Message.user(ec.Json({1})), ec.Checkpoint("s", 2)])
+def test_a_bad_entry_stores_nothing(store, bad):
+    with pytest.raises(ec.StorageError):
+        store.append("chat", [A, bad])
+    assert store.load("chat") == store.conversations() == []
+
+
+def test_a_checkpoint_may_cover_only_what_precedes_it(store):
+    store.append("chat", A)
+    with pytest.raises(ec.StorageError, match="covers 3 entries, but only 2"):
+        store.append("chat", [B, ec.Checkpoint("s", 3), C])
+    assert store.append("chat", [B, ec.Checkpoint("s", 2)]) == 3
+
+
+def test_a_failure_between_rows_stores_nothing(store, sql):
+    sql("CREATE UNIQUE INDEX no_repeats ON eventcodec_entries (data)")
+    with pytest.raises(ec.StorageError, match=r"(?i)unique"):
+        store.append("chat", [A, B, A])
+    assert store.load("chat") == store.conversations() == []
+    assert store.append("chat", A) == 1
+
+
+def test_forks_are_independent(store):
+    store.append("chat", [A, B])
+    assert store.fork("chat", "edit", 1) == 1
+    assert store.fork("chat", "copy") == 2
+    assert store.fork("chat", "blank", 0) == 0
+    store.append("edit", C, expected_length=1)
+    assert store.load("chat") == [A, B]
+    assert [store.delete("chat"), store.delete("chat")] == [True, False]
+    assert {id: store.load(id) for id in store.conversations()} == {"copy": [A, B], "edit": [A, C]}
+    assert store.append("chat", C) == 1
+
+
+def test_a_fork_overwrites_and_invents_nothing(store):
+    store.append("chat", A)
+    store.append("taken", B)
+    for target in ("taken", "chat"):
+        with pytest.raises(ec.ConflictError, match="already exists"):
+            store.fork("chat", target, 1)
+    with pytest.raises(ec.StorageError, match="has 1 entries, fewer than 2"):
+        store.fork("chat", "new", 2)
+    with pytest.raises(ec.StorageError, match="no conversation 'typo'"):
+        store.fork("typo", "new")
+    assert {id: store.load(id) for id in store.conversations()} == {"chat": [A], "taken": [B]}
+
+
+def test_wrong_arguments(store, location):
+    for call in (
+        lambda: store.load(7),
+        lambda: store.append("chat", A, expected_length=-1),
+        lambda: store.append("chat", A, expected_length=False),
+        lambda: store.fork("chat", "new", 10**5000),
+        lambda: ec.Store(location, timeout=0),
+        lambda: ec.Store(location, timeout=float("inf")),
+    ):
+        with pytest.raises(ec.ArgumentError):
+            call()
+
+
+def test_a_closed_store_says_so(store):
+    store.close()
+    store.close()
+    with pytest.raises(ec.StorageError, match="closed"):
+        store.load("chat")
+
+
+@pytest.mark.parametrize(
+    ("data", "checksum_fits", "cause"),
+    [
+        (ec.dumps([B], "msgpack").replace(b"\xa1b", b"\xa1x"), False, "wrong checksum"),
+        (b"\xc1junk", False, "not a history"),
+        (b"", True, "not a history"),
+        (ec.dumps([A, B], "msgpack"), True, "exactly one entry"),
+        (msgpack.packb({"version": 2, "entries": [{"type": "new"}]}), True, "version 2.*upgrade"),
+    ],
+)
+def test_a_corrupt_row_is_named_and_kept(store, sql, data, checksum_fits, cause):
+    store.append("chat", [A, B, C])
+    sql("UPDATE eventcodec_entries SET data = ? WHERE position = 1", data)
+    if checksum_fits:
+        sql("UPDATE eventcodec_entries SET checksum = ? WHERE position = 1", zlib.crc32(data, 1))
+    with pytest.raises(ec.StorageError, match=f"conversation 'chat': entry 1 .*{cause}"):
+        store.load("chat")
+    assert sql("SELECT data FROM eventcodec_entries WHERE position = 1") == [(data,)]
+    store.fork("chat", "rescued", 1)
+    assert store.load("rescued") == [A]
+
+
+@pytest.mark.parametrize("position", [0, 1])
+def test_a_gap_is_named(store, sql, position):
+    store.append("chat", [A, A, A])
+    sql("DELETE FROM eventcodec_entries WHERE position = ?", position)
+    with pytest.raises(ec.StorageError, match=f"entry {position} .*missing"):
+        store.load("chat")
+    with pytest.raises(ec.StorageError, match="missing"):
+        store.fork("chat", "copy")
+    assert store.conversations() == ["chat"]
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ("UPDATE eventcodec_schema SET version = 2", "schema version 2.*upgrade"),
+        ("DELETE FROM eventcodec_schema", "does not hold one version"),
+        ("DROP TABLE eventcodec_schema", "not an eventcodec store"),
+        ("DROP TABLE eventcodec_conversations", "eventcodec_conversations is missing"),
+    ],
+)
+def test_a_schema_that_we_cannot_read_is_refused_untouched(location, store, sql, change, cause):
+    store.append("chat", A)
+    sql(change)
+    for _ in range(2):
+        with pytest.raises(ec.StorageError, match=cause):
+            ec.Store(location)
+    assert sql("SELECT data FROM eventcodec_entries") == [(ec.dumps([A], "msgpack"),)]
