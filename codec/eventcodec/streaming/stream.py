@@ -1,66 +1,47 @@
-"""Reading a source, synchronously or not. These loops only move bytes to the builder."""
+"""Reading a source, synchronously or not. These loops only wait, and close."""
 
 from __future__ import annotations
 
-from collections.abc import AsyncGenerator, Generator, Iterable
-from inspect import isawaitable
 from typing import Any, Self
 
 from eventcodec.builder.deltas import Delta
-from eventcodec.errors import ArgumentError, StreamError, TruncatedStreamError, excerpt
 from eventcodec.limits import DEFAULT_LIMITS, Limits
 from eventcodec.message import Message
 from eventcodec.streaming.builder import MessageBuilder
 from eventcodec.streaming.origin import UNSTATED, Model
-from eventcodec.streaming.sources import as_service_error, async_items_of, items_of
+from eventcodec.streaming.reading import Reading
+from eventcodec.streaming.sources import aclose, async_items_of, holds_connection, items_of
+
+_END = object()
 
 
-class _Reading:
-    def __init__(self, source: Any, builder: MessageBuilder) -> None:
-        self._source = source
-        self._builder = builder
+class MessageStream(Reading):
+    """An iterator of deltas. As a context manager, it closes its source."""
 
-    def snapshot(self) -> Message:
-        """The message so far. It works at any time, after an error or a cancellation too."""
-        return self._builder.snapshot()
+    def __init__(self, source: Any, builder: MessageBuilder, api: str, limits: Limits) -> None:
+        Reading.__init__(self, source, builder, api, limits)
+        self._items: Any = items_of(self._source)
 
-    @property
-    def message(self) -> Message:
-        """The whole message. Raises `TruncatedStreamError` until it is complete."""
-        message = self._builder.snapshot()
-        if message.complete:
-            return message
-        error = TruncatedStreamError("the message is not complete; snapshot() has it so far")
-        error.partial = message
-        raise error
-
-    def _take(self, item: object) -> Iterable[Delta]:
-        if isinstance(item, (bytes, bytearray, memoryview)):
-            return self._builder.feed(item)
-        if isinstance(item, str):
-            raise ArgumentError(f"the source gave text, {excerpt(item)}; read it as bytes")
-        return self._builder.add(item)
-
-    def _note_failure(self, error: Exception) -> None:
-        if isinstance(error, StreamError):
-            self._builder.fail(error)
-        elif (service_error := as_service_error(error)) is not None:
-            self._builder.fail(service_error)
-            raise service_error from error
-
-
-class MessageStream(_Reading):
-    """An iterable of deltas. As a context manager, it closes its source."""
-
-    def __init__(self, source: Any, builder: MessageBuilder) -> None:
-        super().__init__(source, builder)
-        self._deltas = self._read(items_of(source))
-
-    def __iter__(self) -> Generator[Delta]:
-        return self._deltas
+    def __iter__(self) -> Self:
+        return self
 
     def __next__(self) -> Delta:
-        return next(self._deltas)
+        while (delta := self._next_ready()) is None:
+            if self._ended:
+                self._raise_failure()
+                raise StopIteration
+            try:
+                item = next(self._items, _END)
+                if item is _END:
+                    self._end()
+                elif not self._ended:
+                    self._take(item)
+            except BaseException as error:
+                self._fail(error)
+                self._release(holds_connection(self._source))
+                if not isinstance(error, Exception):
+                    raise
+        return delta
 
     def __enter__(self) -> Self:
         return self
@@ -70,32 +51,48 @@ class MessageStream(_Reading):
 
     def close(self) -> None:
         """Stop reading, and close the source."""
-        self._deltas.close()
-        if hasattr(self._source, "close"):
-            self._source.close()
+        self._abandon()
+        self._release(True)
 
-    def _read(self, items: Iterable[Any]) -> Generator[Delta]:
-        try:
-            for item in items:
-                yield from self._take(item)
-        except Exception as error:
-            self._note_failure(error)
-            raise
-        yield from self._builder.close()
+    def _release(self, with_source: bool) -> None:
+        opened = [self._items] if self._items is not self._source else []
+        for resource in [*opened, self._source] if with_source else opened:
+            # A generator that another thread is waiting in cannot be closed.
+            if hasattr(resource, "close") and not getattr(resource, "gi_running", False):
+                resource.close()
 
 
-class AsyncMessageStream(_Reading):
-    """An async iterable of deltas. As an async context manager, it closes its source."""
+class AsyncMessageStream(Reading):
+    """An async iterator of deltas. As an async context manager, it closes its source."""
 
-    def __init__(self, source: Any, builder: MessageBuilder) -> None:
-        super().__init__(source, builder)
-        self._deltas = self._read(async_items_of(source))
+    def __init__(self, source: Any, builder: MessageBuilder, api: str, limits: Limits) -> None:
+        Reading.__init__(self, source, builder, api, limits)
+        self._items: Any = async_items_of(self._source)
 
-    def __aiter__(self) -> AsyncGenerator[Delta]:
-        return self._deltas
+    def __aiter__(self) -> Self:
+        return self
 
     async def __anext__(self) -> Delta:
-        return await anext(self._deltas)
+        while (delta := self._next_ready()) is None:
+            if self._ended:
+                self._raise_failure()
+                raise StopAsyncIteration
+            try:
+                try:
+                    item = await self._items.__anext__()
+                except StopAsyncIteration:
+                    self._end()
+                else:
+                    if not self._ended:
+                        self._take(item)
+            except GeneratorExit:  # The coroutine is being dropped, and may await nothing.
+                raise
+            except BaseException as error:
+                self._fail(error)
+                await self._release(holds_connection(self._source))
+                if not isinstance(error, Exception):
+                    raise
+        return delta
 
     async def __aenter__(self) -> Self:
         return self
@@ -105,24 +102,15 @@ class AsyncMessageStream(_Reading):
 
     async def aclose(self) -> None:
         """Stop reading, and close the source."""
-        await self._deltas.aclose()
-        close = getattr(self._source, "aclose", None) or getattr(self._source, "close", None)
-        if close is not None and isawaitable(closing := close()):
-            await closing
+        self._abandon()
+        await self._release(True)
 
-    async def _read(self, items: Any) -> AsyncGenerator[Delta]:
-        try:
-            async for item in items:
-                for delta in self._take(item):
-                    yield delta
-        except Exception as error:
-            self._note_failure(error)
-            raise
-        finally:
-            if items is not self._source and hasattr(items, "aclose"):
-                await items.aclose()
-        for delta in self._builder.close():
-            yield delta
+    async def _release(self, with_source: bool) -> None:
+        opened = [self._items] if self._items is not self._source else []
+        for resource in [*opened, self._source] if with_source else opened:
+            # A generator that another task is waiting in cannot be closed.
+            if not getattr(resource, "ag_running", False):
+                await aclose(resource)
 
 
 def stream(
@@ -134,7 +122,8 @@ def stream(
     limits: Limits = DEFAULT_LIMITS,
 ) -> MessageStream:
     """Iterate over a reply's deltas as they arrive; then take `.message`."""
-    return MessageStream(source, MessageBuilder(api, model, vendor=vendor, limits=limits))
+    builder = MessageBuilder(api, model, vendor=vendor, limits=limits)
+    return MessageStream(source, builder, api, limits)
 
 
 def astream(
@@ -146,7 +135,8 @@ def astream(
     limits: Limits = DEFAULT_LIMITS,
 ) -> AsyncMessageStream:
     """`stream`, for an asynchronous source."""
-    return AsyncMessageStream(source, MessageBuilder(api, model, vendor=vendor, limits=limits))
+    builder = MessageBuilder(api, model, vendor=vendor, limits=limits)
+    return AsyncMessageStream(source, builder, api, limits)
 
 
 def read_message(
@@ -157,12 +147,12 @@ def read_message(
     vendor: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Message:
-    """Read a whole reply from bytes, a binary file, or an iterable of chunks or SDK events.
+    """Read a whole reply from bytes, a response, a binary file, or chunks or SDK events.
 
     Raises a `StreamError`, with the message so far in `partial`, unless the reply is whole.
     """
     builder = MessageBuilder(api, model, vendor=vendor, limits=limits, deltas=False)
-    for _ in MessageStream(source, builder):
+    for _ in MessageStream(source, builder, api, limits):
         pass
     return builder.finish()
 
@@ -177,6 +167,6 @@ async def aread_message(
 ) -> Message:
     """`read_message`, for an asynchronous source."""
     builder = MessageBuilder(api, model, vendor=vendor, limits=limits, deltas=False)
-    async for _ in AsyncMessageStream(source, builder):
+    async for _ in AsyncMessageStream(source, builder, api, limits):
         pass
     return builder.finish()

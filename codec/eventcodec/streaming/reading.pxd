@@ -1,0 +1,18 @@
+from eventcodec.streaming.builder cimport MessageBuilder
+
+cdef class Reading:
+    cdef object __weakref__
+    cdef object _source, _failure, _refusal, _unframer
+    cdef MessageBuilder _builder
+    cdef list _ready
+    cdef Py_ssize_t _position
+    cdef bint _ended
+
+    cdef object _next_ready(self)
+    cdef _take(self, object item)
+    cdef _take_events(self, object events)
+    cdef _make_ready(self, object deltas)
+    cdef _end(self)
+    cdef _abandon(self)
+    cdef _fail(self, object error)
+    cdef _raise_failure(self)

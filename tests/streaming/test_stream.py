@@ -1,0 +1,234 @@
+"""Delivery, resumption, failure and closing, in both forms."""
+
+import asyncio
+import threading
+
+import pytest
+
+import eventcodec as ec
+from tests import wire
+from tests.wire import CLAUDE, START, delta
+
+HI = delta(0, text="Hi")
+REST = wire.text(0, " there") + wire.ending()
+THROTTLED = wire.exception("throttlingException", "Slow down")
+
+
+class Source:
+    """Gives chunks, raises the exceptions among them, and notes what became of it."""
+
+    def __init__(self, *steps):
+        self.steps = steps
+        self.given = 0
+        self.closed = False
+        self.iterator_closed = False
+
+    def play(self):
+        try:
+            for step in self.steps:
+                if isinstance(step, BaseException):
+                    raise step
+                self.given += 1
+                yield step
+        finally:
+            self.iterator_closed = True
+
+
+class Sync(Source):
+    __iter__ = Source.play
+
+    def close(self):
+        self.closed = True
+
+
+class Async(Source):
+    async def __aiter__(self):
+        steps = self.play()
+        try:
+            for step in steps:
+                if isinstance(step, asyncio.Event):
+                    await step.wait()
+                else:
+                    yield step
+        finally:
+            steps.close()
+
+    async def aclose(self):
+        self.closed = True
+
+
+class Driven:
+    """An async stream behind the sync interface, so that one test covers both."""
+
+    def __init__(self, stream, run):
+        self.stream = stream
+        self.run = run
+
+    def __getattr__(self, name):
+        return getattr(self.stream, name)
+
+    def __iter__(self):
+        async def step():
+            return await anext(aiter(self.stream), None)
+
+        return iter(lambda: self.run(step()), None)
+
+    def __enter__(self):
+        assert self.run(self.stream.__aenter__()) is self.stream
+        return self
+
+    def __exit__(self, *exception):
+        self.run(self.stream.__aexit__(*exception))
+
+
+@pytest.fixture(params=["sync", "async"])
+def start(request):
+    """Gives a stream over the steps, and its source."""
+
+    def start(*steps):
+        if request.param == "sync":
+            source = Sync(*steps)
+            return ec.stream(source, "converse", CLAUDE), source
+        source = Async(*steps)
+        return Driven(ec.astream(source, "converse", CLAUDE), runner.run), source
+
+    with asyncio.Runner() as runner:
+        yield start
+
+
+def first_text(stream):
+    return next(each.text for each in stream if isinstance(each, ec.TextDelta))
+
+
+def test_a_delta_is_given_before_more_is_read(start):
+    stream, source = start(START, HI, REST)
+    assert first_text(stream) == "Hi"
+    assert source.given == 2
+    assert (stream.snapshot().text, stream.snapshot().complete) == ("Hi", False)
+    with pytest.raises(ec.TruncatedStreamError) as caught:
+        _ = stream.message
+    assert caught.value.partial.text == "Hi"
+
+
+@pytest.mark.parametrize("chunks", [[START + HI + REST], [START, HI, REST]])
+def test_a_loop_resumes_after_break(start, chunks):
+    stream, _ = start(*chunks)
+    expected = list(ec.MessageBuilder("converse", CLAUDE).feed(b"".join(chunks)))
+    assert [next(iter(stream)) for _ in expected] == expected
+    assert list(stream) == list(stream) == []
+    assert stream.message == ec.read_message(chunks, "converse", CLAUDE)
+
+
+FAILURES = {
+    "e1": ([START + HI + THROTTLED + REST], ec.ServiceError),
+    "c1": ([START, HI], ec.TruncatedStreamError),
+    "checksum": ([START + HI + HI[:-1] + bytes([HI[-1] ^ 1])], ec.FramingError),
+    "f2 after the stop event": ([START, HI, wire.ending()[:-1]], ec.TruncatedStreamError),
+    "source": ([START, HI, TimeoutError()], TimeoutError),
+    "source after the stop event": ([START, HI, wire.ending(), OSError()], OSError),
+}
+
+
+@pytest.mark.parametrize("name", FAILURES)
+def test_a_failure_follows_its_deltas_and_stays(start, name):
+    steps, kind = FAILURES[name]
+    stream, source = start(*steps)
+    assert first_text(stream) == "Hi"
+    raised = []
+    for ask in (list, list, lambda stream: stream.message):
+        with pytest.raises(kind) as caught:
+            ask(stream)
+        raised.append(caught.value)
+    assert raised[0] is raised[1] is raised[2]
+    assert (stream.snapshot().text, stream.snapshot().complete) == ("Hi", False)
+    if isinstance(raised[0], ec.StreamError):
+        assert raised[0].partial == stream.snapshot()
+    else:
+        assert raised[0] is steps[-1]
+    assert (source.iterator_closed, source.closed) == (True, False)
+
+
+def test_leaving_the_block_closes_the_source(start):
+    stream, source = start(START + HI + HI, REST)
+    with stream:
+        first_text(stream)
+    assert (source.iterator_closed, source.closed, source.given) == (True, True, 1)
+    assert list(stream) == []
+    with pytest.raises(ec.TruncatedStreamError):
+        _ = stream.message
+
+
+def test_the_message_outlives_the_block(start):
+    stream, _ = start(START, HI, REST)
+    with stream:
+        list(stream)
+    assert stream.message.text == "Hi there"
+
+
+def test_an_interrupt_passes_through_and_never_looks_like_the_end():
+    stream = ec.stream(Sync(START, HI, KeyboardInterrupt(), REST), "converse", CLAUDE)
+    with pytest.raises(KeyboardInterrupt):
+        list(stream)
+    with pytest.raises(ec.TruncatedStreamError) as caught:
+        list(stream)
+    assert caught.value.partial.text == "Hi"
+
+
+@pytest.mark.parametrize("stopped", [False, True])
+def test_cancellation_leaves_a_snapshot_and_closes_our_iterator(stopped):
+    async def main():
+        with pytest.raises(TimeoutError):
+            async with asyncio.timeout(0.01):
+                async for _ in stream:
+                    pass
+        assert (source.iterator_closed, source.closed) == (True, False)
+        if not stopped:
+            with pytest.raises(ec.TruncatedStreamError, match="interrupted"):
+                await anext(stream)
+
+    source = Async(START, HI, wire.ending() if stopped else b"", asyncio.Event())
+    stream = ec.astream(source, "converse", CLAUDE)
+    asyncio.run(main())
+    assert (stream.snapshot().text, stream.snapshot().complete) == ("Hi", stopped)
+
+
+def test_another_task_may_close_a_waiting_stream():
+    async def main():
+        gate = asyncio.Event()
+        source = Async(START, gate, HI)
+        stream = ec.astream(source, "converse", CLAUDE)
+        waiting = asyncio.ensure_future(anext(stream, None))
+        await asyncio.sleep(0)
+        await stream.aclose()
+        gate.set()
+        assert (await waiting, source.closed) == (None, True)
+
+    asyncio.run(main())
+
+
+def test_another_thread_may_close_a_waiting_stream():
+    def chunks():
+        closer = threading.Thread(target=lambda: outcomes.append(stream.close()))
+        closer.start()
+        closer.join()
+        raise OSError("closed")
+        yield
+
+    outcomes = []
+    stream = ec.stream(chunks(), "converse", CLAUDE)
+    assert (list(stream), outcomes) == ([], [None])
+
+
+def test_v3_the_loop_runs_while_the_source_stalls():
+    async def main():
+        gates = [asyncio.Event(), asyncio.Event()]
+        loop = asyncio.get_running_loop()
+        for number, gate in enumerate(gates, 1):  # Only a timer lets each chunk through.
+            loop.call_later(0.01 * number, gate.set)
+        source = Async(START, gates[0], HI, gates[1], REST)
+        return await ec.aread_message(source, "converse", CLAUDE), threading.active_count()
+
+    threads = threading.active_count()
+    message, threads_while_reading = asyncio.run(main())
+    assert message.text == "Hi there"
+    assert threads_while_reading <= threads
