@@ -68,7 +68,11 @@ class SQLite(Database):
         address = self._path if self.in_memory else self._create_file()
         connection = SQLiteConnection(
             sqlite3.connect(
-                address, self._timeout, isolation_level=None, check_same_thread=False, uri=True
+                address,
+                timeout=self._timeout,
+                isolation_level=None,
+                check_same_thread=False,
+                uri=True,
             )
         )
         try:

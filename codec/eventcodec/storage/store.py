@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import closing
 from hashlib import sha256
 from typing import Self
 
@@ -82,16 +81,12 @@ class Store:
     def load(self, id: str) -> list[Entry]:
         """A conversation's entries in order. One that was never written is empty."""
         key = _key(id)
-
-        def read(connection: Connection) -> list[Entry]:
-            try:
-                with closing(connection.execute(_LOAD, (key,))) as rows:
-                    return from_rows(rows)
-            except StorageError as error:
-                where = f"{self._pool.database.name}, conversation {excerpt(id)}"
-                raise StorageError(f"{where}: {error}") from None
-
-        return self._pool.run(read)
+        rows = self._pool.run(lambda connection: connection.execute(_LOAD, (key,)).fetchall())
+        try:
+            return from_rows(rows)
+        except StorageError as error:
+            where = f"{self._pool.database.name}, conversation {excerpt(id)}"
+            raise StorageError(f"{where}: {error}") from None
 
     def length(self, id: str) -> int:
         """How many entries a conversation has, without loading them."""
