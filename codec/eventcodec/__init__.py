@@ -72,8 +72,8 @@ if TYPE_CHECKING:
     from eventcodec.history.flat import from_flat, to_flat
     from eventcodec.history.replay import replay
     from eventcodec.history.request import Repair, Request
+    from eventcodec.serialization.formats import dumps, loads
     from eventcodec.storage.async_store import AsyncStore
-    from eventcodec.storage.formats import dumps, loads
     from eventcodec.storage.store import Store
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
@@ -87,7 +87,7 @@ else:
         "history.replay": ("replay",),
         "history.request": ("Repair", "Request"),
         "storage.async_store": ("AsyncStore",),
-        "storage.formats": ("dumps", "loads"),
+        "serialization.formats": ("dumps", "loads"),
         "storage.store": ("Store",),
     }
 

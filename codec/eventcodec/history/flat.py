@@ -29,7 +29,7 @@ from eventcodec.message import (
     format_arguments,
     parse_arguments,
 )
-from eventcodec.storage.formats import dumps, loads
+from eventcodec.serialization.formats import dumps, loads
 
 _STATE_KEY = "eventcodec"
 _ROLES: dict[str, Role] = {

@@ -1,1 +1,1 @@
-"""Histories to bytes and to databases, and back."""
+"""Durable conversations, in SQLite or PostgreSQL."""

@@ -1,6 +1,6 @@
 import cython
 
-from eventcodec.storage.schema cimport from_document
+from eventcodec.serialization.schema cimport from_document
 
 cdef object _decode
 

@@ -10,8 +10,8 @@ from zlib_ng.zlib_ng import crc32
 
 from eventcodec.errors import StorageError
 from eventcodec.message import Checkpoint, Entry
-from eventcodec.storage.formats import UNREADABLE, dumps, loads
-from eventcodec.storage.schema import Document, from_document, unpack_field
+from eventcodec.serialization.formats import UNREADABLE, dumps, loads
+from eventcodec.serialization.schema import Document, from_document, unpack_field
 
 _decode = msgspec.msgpack.Decoder(Document, dec_hook=unpack_field).decode
 _BAD_ROW = (StorageError, *UNREADABLE)

@@ -13,7 +13,7 @@ import msgspec
 from eventcodec.errors import ArgumentError, StorageError, excerpt
 from eventcodec.framing.decoder import BytesLike, as_bytes
 from eventcodec.message import Entry
-from eventcodec.storage import schema
+from eventcodec.serialization import schema
 
 Format = Literal["json", "msgpack", "cbor"]
 

@@ -1,6 +1,6 @@
 import cython
 
-from eventcodec.storage.freeform cimport pack, unpack
+from eventcodec.serialization.freeform cimport pack, unpack
 
 cdef _packed(object value)
 

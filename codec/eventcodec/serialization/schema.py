@@ -20,7 +20,7 @@ from eventcodec.message import (
     Text,
     ToolResult,
 )
-from eventcodec.storage.freeform import pack, unpack
+from eventcodec.serialization.freeform import pack, unpack
 
 FORMAT_VERSION = 1
 
