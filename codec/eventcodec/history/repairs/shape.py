@@ -22,15 +22,20 @@ class Shape:
         for turn in turns:
             if not turn.blocks:
                 self._context.report("empty-message", turn, "it has nothing that can be sent")
+                if turn.role == "assistant":
+                    self._end_request()  # As the request behind this reply was ended.
             elif turn.role == "user":
                 self._add_user(turn)
             elif turn.role == "assistant":
                 self._add_assistant(turn)
             else:
                 self._add_system(turn)
+        self._end_request()
+        return self._turns
+
+    def _end_request(self) -> None:
         if self._last_role() == "assistant" and not self._can_continue(self._turns[-1]):
             self._insert("user", self._turns[-1], "the model cannot continue this reply")
-        return self._turns
 
     def _last_role(self) -> str | None:
         if not self._turns:
@@ -75,7 +80,7 @@ class Shape:
             self._has_text = True
 
     def _begin_user(self, turn: Turn) -> Turn:
-        turn.blocks = []
+        turn.role, turn.blocks = "user", []
         self._turns.append(turn)
         self._has_text = False
         return turn

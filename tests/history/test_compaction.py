@@ -1,0 +1,248 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import eventcodec as ec
+from tests.history.support import (
+    BINDING,
+    CLAUDE,
+    LLAMA,
+    assert_valid,
+    asst,
+    call,
+    result,
+    rules,
+    sent,
+    signatures,
+    sketch,
+    think,
+    user,
+)
+from tests.history.test_repairs import FOUND, SEARCH
+
+BIG = ec.Budget(200_000, 32_000)
+SMALL = ec.Budget(12_000, 2_000)
+HAIKU = "us.anthropic.claude-haiku-4-5-20251001-v1:0"
+
+
+def tokens(count):
+    return "word" * count
+
+
+def tool_loop(rounds, size=300, model=CLAUDE):
+    history = [user("Find it.")]
+    for n in range(rounds):
+        history += [
+            asst(think("hm", f"s{n}"), call(f"c{n}"), model=model),
+            user(result(f"c{n}", tokens(size))),
+        ]
+    return history
+
+
+def chat(rounds, size=500):
+    return [
+        each
+        for n in range(rounds)
+        for each in (user(f"q{n}"), asst(think("hm", f"s{n}"), tokens(size)))
+    ]
+
+
+def compacted(history, budget=SMALL, summary="so far", **options):
+    return [*history, ec.plan_compaction(history, budget, **options).checkpoint(summary)]
+
+
+@pytest.mark.parametrize("input_limit", [None, 200_000])
+def test_k2_k3_headroom_is_the_same_with_and_without_an_input_limit(input_limit):
+    assert ec.Budget(200_000, 32_000, input_limit).usable == 168_000
+    assert ec.Budget(200_000, 32_000, input_limit, reserved=60_000).usable == 140_000
+    assert ec.Budget(200_000, 32_000, input_limit, reserved=0).usable == 200_000
+    assert ec.Budget.from_limits(200_000, 128_000, input_limit).usable == 168_000
+
+
+@pytest.mark.parametrize(
+    ("limits", "cause"),
+    [
+        ((8_000, 8_000), "no room"),
+        ((8_000, 10, None, 9_000), "no room"),
+        ((8_000, -1), "max_output"),
+        (("8k", 1), "context"),
+    ],
+)
+def test_unusable_limits_say_why(limits, cause):
+    with pytest.raises(ec.ArgumentError, match=cause):
+        ec.Budget(*limits)
+
+
+def test_k5_size_is_the_latest_usage_plus_what_came_after():
+    usage = ec.Usage(10_000, 1_000, cache_read_tokens=140_000, cache_write_tokens=9_000)
+    history = [
+        user("a"),
+        asst("b", usage=ec.Usage(90_000, 9)),
+        user("c"),
+        asst(call("a"), usage=usage),
+    ]
+    assert BIG.size(history) == 160_000
+    assert (BIG.exceeded(history, 7_999), BIG.exceeded(history, 8_000)) == (False, True)
+    assert BIG.exceeded([*history, user(result("a", tokens(20_000)))])
+
+
+def test_a_counter_replaces_the_estimate():
+    history = [user("one two three")]
+    assert ec.Budget(1_000, 10, counter=lambda text: 990).exceeded(history)
+    assert not ec.Budget(1_000, 10).exceeded(history)
+
+
+def test_k4_usage_from_before_a_checkpoint_is_ignored():
+    history = [*chat(4), user("last"), asst(tokens(20_000), usage=ec.Usage(170_000, 20_000))]
+    assert BIG.exceeded(history)
+    assert not BIG.exceeded(compacted(history, BIG))
+
+
+def test_k1_k6_a_long_tool_loop_is_cut_between_pairs():
+    history = tool_loop(40)
+    assert SMALL.exceeded(history)
+    history = compacted(history)
+    made = sent(history)
+    assert not SMALL.exceeded(history)
+    assert made.repairs == []
+    assert sketch(made)[0] == ("user", "Summary of the conversation so far:\n\nso far")
+    assert signatures(made)[-1] == "s39"
+    assert 3 <= len(made.messages) < 40
+
+
+def test_the_latest_exchange_is_kept_whole_when_it_fits():
+    history = [ec.Message.system("rules"), *chat(20), *tool_loop(20)]
+    plan = ec.plan_compaction(history, SMALL, summariser=BIG)
+    assert plan.covers == 41
+    assert sent([*history, plan.checkpoint("so far")]).system == [{"text": "rules"}]
+
+
+def test_a_server_call_is_never_parted_from_its_result():
+    first = asst(SEARCH, call("a"), api="anthropic")
+    history = [
+        user(tokens(9_000)),
+        first,
+        user(result("a", tokens(2_000))),
+        asst(FOUND, "y", api="anthropic"),
+    ]
+    assert ec.plan_compaction(history, SMALL).covers == 1
+
+
+def test_another_claude_gets_every_signature_and_no_tools():
+    plan = ec.plan_compaction(tool_loop(40), SMALL)
+    request = plan.request("converse", model=HAIKU)
+    assert_valid(request, has_tools=False)
+    assert signatures(request) == [f"s{n}" for n in range(plan.covers // 2)]
+    assert sketch(request)[-1][-1].startswith("Summarise")
+    assert_valid(plan.request("converse", model=LLAMA), has_tools=False)
+
+
+def test_a_summariser_that_binds_gets_signatures_only_with_the_tools():
+    plan = ec.plan_compaction(chat(30), SMALL)
+    assert signatures(plan.request("converse", model=BINDING)) == []
+    assert signatures(plan.request("converse", model=BINDING, has_tools=True))[0] == "s0"
+
+
+def test_a_smaller_summariser_works_through_the_history_in_steps():
+    history, reader, seen = tool_loop(60), ec.Budget(5_000, 1_000), b""
+    for step in range(10):
+        plan = ec.plan_compaction(history, SMALL, summariser=reader)
+        request = plan.request("converse", model=HAIKU)
+        assert not reader.exceeded(ec.parse_messages(request.messages, "converse", None))
+        assert step == 0 or f"summary {step - 1}".encode() in request.json()
+        seen += request.json()
+        history.append(plan.checkpoint(f"summary {step}"))
+        if not SMALL.exceeded(history):
+            break
+    seen += sent(history).json()
+    assert 0 < step < 9
+    assert all(f'"s{n}"'.encode() in seen for n in range(60))
+
+
+def test_a_result_too_long_for_any_request_is_shortened_for_the_summariser():
+    history = [
+        user("Read it."),
+        asst(call("a")),
+        user(result("a", "start" + tokens(50_000) + "end")),
+    ]
+    history = compacted(history)
+    plan = ec.plan_compaction(history, SMALL)
+    request = plan.request("converse", model=HAIKU)
+    assert ("shortened", 2) in rules(request)
+    assert b"startword" in request.json() and b"wordend" in request.json()
+    assert not SMALL.exceeded(ec.parse_messages(request.messages, "converse", None))
+    assert not SMALL.exceeded([*history, plan.checkpoint("it is long")])
+
+
+@pytest.mark.parametrize(
+    ("history", "cause"),
+    [
+        ([], "nothing to compact"),
+        ([user("hi")], "nothing to compact"),
+        ([asst(call("a", f'{{"x":"{tokens(20_000)}"}}'))], "open tool calls"),
+        ([ec.Message.system(tokens(9_900)), *chat(3)], "system messages"),
+    ],
+)
+def test_a_plan_that_cannot_make_progress_says_why(history, cause):
+    with pytest.raises(ec.ReplayError, match=cause):
+        ec.plan_compaction(history, SMALL)
+
+
+def test_a_summary_must_be_whole():
+    plan = ec.plan_compaction(chat(30), SMALL)
+    assert plan.checkpoint(asst("done", stop_reason="end_turn")) == ec.Checkpoint(
+        "done", plan.covers
+    )
+    for summary in (" ", asst("half", stop_reason="max_tokens"), asst("half", complete=False)):
+        with pytest.raises(ec.ArgumentError):
+            plan.checkpoint(summary)
+
+
+def test_x1_only_signatures_from_before_the_checkpoint_are_stale():
+    history = [
+        *compacted(tool_loop(40, model=BINDING)),
+        asst(think("", "new"), "y", model=BINDING),
+        user("on"),
+    ]
+    made = sent(history, model=BINDING)
+    assert signatures(made) == ["new"]
+    assert {rule for rule, _ in rules(made)} == {"stale-reasoning"}
+    assert signatures(sent(history))[-2:] == ["s39", "new"]
+
+
+def test_d8_a_message_appended_after_planning_is_still_replayed():
+    history = chat(30)
+    checkpoint = ec.plan_compaction(history, SMALL).checkpoint("so far")
+    assert sketch(sent([*history, user("meanwhile"), checkpoint]))[-1] == ("user", "meanwhile")
+
+
+def test_citations_of_a_compacted_document_are_dropped():
+    cited = ec.Text("twenty", [ec.Citation("char", "20", "policy", None, 0, 0, 2)])
+    source = ec.Media("document", "txt", name="policy", text="20", citable=True)
+    made = sent(
+        [user(source, "Read."), asst("ok"), user("How many?"), asst(cited), ec.Checkpoint("s", 2)]
+    )
+    assert ("citation", 3) in rules(made)
+    assert b"citations" not in made.json()
+
+
+@given(
+    st.lists(
+        st.tuples(st.integers(0, 3), st.integers(1, 4_000), st.booleans()), min_size=2, max_size=20
+    )
+)
+def test_compaction_always_makes_progress_and_never_parts_a_pair(rounds):
+    history = [user("go")]
+    for n, (calls, size, apart) in enumerate(rounds):
+        ids = [f"c{n}_{each}" for each in range(calls)]
+        history.append(asst("ok", *map(call, ids)))
+        answers = [result(each, tokens(size)) for each in ids] or [tokens(size)]
+        history += map(user, answers) if apart else [user(*answers)]
+        covers = 0
+        while SMALL.exceeded(history):
+            plan = ec.plan_compaction(history, SMALL)
+            assert plan.covers > covers
+            covers = plan.covers
+            assert_valid(plan.request("anthropic", "claude-haiku-4-5"), has_tools=False)
+            history.append(plan.checkpoint("so far"))
+            assert {rule for rule, _ in rules(sent(history))} <= {"merged-turns"}
