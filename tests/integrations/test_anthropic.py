@@ -104,7 +104,8 @@ def test_e2_an_error_event_has_the_partial_message(server, read):
 
 
 @pytest.mark.parametrize("api", ["invoke", "anthropic"])
-@pytest.mark.parametrize(("read", "middleware"), [(raw, []), (events, []), (events, [pass_on])])
+@pytest.mark.parametrize("middleware", [[], [pass_on]])
+@pytest.mark.parametrize("read", [raw, events])
 def test_e1_bedrocks_throttling_is_retryable(server, read, api, middleware):
     server.play(wire.invoke(*EVENTS[:3]) + wire.exception("throttlingException", "Slow down"))
     with pytest.raises(ec.ServiceError, match="throttlingException: Slow down") as caught:

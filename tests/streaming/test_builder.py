@@ -39,6 +39,7 @@ def test_deltas():
 )
 def test_d3_surrogates_with_a_snapshot_after_each(pieces, text):
     builder, deltas = ec.MessageBuilder("converse", None), []
+    builder.feed(wire.START)
     for piece in pieces:
         deltas += builder.feed(wire.delta(0, text=piece))
         builder.snapshot()
@@ -110,3 +111,9 @@ def test_misuse():
     assert builder.finish() == builder.finish()
     with pytest.raises(ec.ArgumentError, match="already ended"):
         builder.feed(b"")
+
+
+def test_a_stream_that_lost_its_beginning_is_not_whole():
+    with pytest.raises(ec.ProtocolError, match="no messageStart") as caught:
+        ec.read_message(wire.text(0, "the end") + wire.ending(), "converse", None)
+    assert (caught.value.partial.text, caught.value.partial.complete) == ("the end", False)

@@ -2,16 +2,19 @@ from eventcodec.builder.blocks cimport Blocks
 from eventcodec.builder.reply cimport Reply
 
 cdef class Wire:
-    cpdef push(self, bytes chunk)
-    cpdef dict read(self)
-    cpdef dict end(self)
+    cdef Py_ssize_t _max_depth
+    cdef bint _shaped
+
+    cdef push(self, bytes chunk)
+    cdef read(self)
+    cdef end(self)
 
 cdef class Mapping:
     cdef Reply reply
     cdef Blocks blocks
 
-    cpdef apply(self, dict event)
-    cpdef add(self, object event)
+    cdef apply(self, object event)
+    cdef add(self, object event)
     cpdef add_response(self, object response)
     cdef dict plain_event(self, object event)
     cdef dict admit_object(self, object value, str what)

@@ -17,29 +17,33 @@ Event = dict[str, Any]
 
 
 class Wire:
-    """Bytes to events."""
+    """Bytes to events. With `shaped`, a delta that fits its API's shape comes in that shape."""
+
+    def __init__(self, limits: Limits, shaped: bool) -> None:
+        self._max_depth = limits.max_depth
+        self._shaped = shaped
 
     def push(self, chunk: bytes) -> None:
         """Take more input. Call `read` until it gives `None` before pushing again."""
         raise NotImplementedError
 
-    def read(self) -> Event | None:
+    def read(self) -> Any:
         """The next event, or `None` until more input arrives."""
         raise NotImplementedError
 
-    def end(self) -> Event | None:
+    def end(self) -> Any:
         """Mark the end of input, and give the event that this completes, if any."""
         raise NotImplementedError
 
 
 class Mapping:
-    """Events to calls on a `Reply`. It never changes an event."""
+    """Events to calls on a `Reply`. It takes apart only what it has admitted."""
 
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
         self.blocks = reply.blocks
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Any) -> None:
         """Take one event as the API's `Wire` gives it."""
         raise NotImplementedError
 
@@ -70,7 +74,7 @@ class Api(NamedTuple):
     """One line of the registry."""
 
     name: str
-    wire: Callable[[Limits], Wire]
+    wire: Callable[[Limits, bool], Wire]
     mapping: Callable[[Reply], Mapping]
     read_message: Callable[[Event, Origin], Message]
     """One message of a request, which it may take apart, as a `Message`."""

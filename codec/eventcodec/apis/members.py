@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from binascii import a2b_base64
 from typing import Any
+
+import msgspec
 
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.message import NO_EXTRA, Fields, Role
@@ -39,8 +40,8 @@ def as_blob(value: Any, name: str) -> bytes:
     if isinstance(value, (bytes, bytearray)):
         return bytes(value)
     try:
-        return a2b_base64(value, strict_mode=True)
-    except (TypeError, ValueError):
+        return msgspec.convert(value, bytes)  # Several times as quick as binascii.
+    except (msgspec.ValidationError, ValueError):
         raise wrong_member(name, "base64", value) from None
 
 

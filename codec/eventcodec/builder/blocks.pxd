@@ -9,7 +9,8 @@ cdef Py_ssize_t _PIECE_OVERHEAD
 @cython.final
 cdef class Blocks:
     cdef list deltas
-    cdef bint implied_starts, sealed, _in_order
+    cdef bint implied_starts, borrowing, sealed, _in_order
+    cdef Py_ssize_t _max_depth
     cdef object _limits
     cdef long long _room
     cdef list _blocks, _indexes, _changed

@@ -42,7 +42,9 @@ class Blocks:
     def __init__(self, limits: Limits) -> None:
         self.deltas: list[Any] | None = None
         self.implied_starts = False  # Whether text and reasoning may begin with a delta.
+        self.borrowing = True  # Whether events belong to the caller, and so must be copied.
         self.sealed = False
+        self._max_depth = limits.max_depth
         self._limits = limits
         self._room = limits.max_message_size
         self._blocks: list[Any] = []  # In the order of arrival; `None` where one was abandoned.
@@ -54,10 +56,11 @@ class Blocks:
         self._current: Draft | None = None
 
     def admit(self, value: object) -> Any:
-        """A private copy of a value that will be kept, counted against the limits."""
-        copy = copy_plain(value, self._limits.max_depth)
-        self._spend(weigh(copy, self._limits.max_depth))
-        return copy
+        """A value that will be kept, counted against the limits, and ours to take apart."""
+        if self.borrowing:
+            value = copy_plain(value, self._max_depth)
+        self._spend(weigh(value, self._max_depth))
+        return value
 
     def start(self, index: int, seed: Block) -> None:
         """Begin a block. Any text that it starts with is delivered as its first delta."""

@@ -24,7 +24,7 @@ cdef class FrameReader:
     @cython.locals(data=bytes)
     cpdef push(self, bytes chunk)
 
-    @cython.locals(data=bytes, start=Py_ssize_t, slot=Py_ssize_t, head=Head, end=cython.longlong,
+    @cython.locals(data=bytes, start=Py_ssize_t, slot=Py_ssize_t, head=Head, end=Py_ssize_t,
                    stated=cython.ulonglong, computed=cython.ulonglong)
     cpdef bytes read(self)
 

@@ -116,10 +116,10 @@ class FrameReader:
             head = self._read_head()
             if head is None:
                 return None
-        end = start + head.frame_size
-        if end > len(data):
+        if head.frame_size > len(data) - start:
             self._needed = head.frame_size
             return None
+        end = start + head.frame_size
         payload = data[start + head.size : end - _CRC_SIZE]
         stated = data[end - 4]
         stated = stated << 24 | data[end - 3] << 16 | data[end - 2] << 8 | data[end - 1]

@@ -34,7 +34,7 @@ class MessageBuilder(Decoder):
         Decoder.__init__(self)
         found = find_api(api)
         self._reply = Reply(make_origin(found, model, vendor), limits)
-        self._wire = found.wire(limits)
+        self._wire = found.wire(limits, True)
         self._mapping = found.mapping(self._reply)
         self._wants_deltas = deltas
 
@@ -66,6 +66,7 @@ class MessageBuilder(Decoder):
     def _consume(self, item: Any, out: list[Any]) -> None:
         if self._wants_deltas:
             self._reply.blocks.deltas = out
+        self._reply.blocks.borrowing = type(item) is not bytes
         if type(item) is bytes:
             wire = self._wire
             mapping = self._mapping

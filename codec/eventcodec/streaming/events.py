@@ -20,7 +20,7 @@ class EventDecoder(Decoder):
 
     def __init__(self, api: str, *, limits: Limits = DEFAULT_LIMITS) -> None:
         Decoder.__init__(self)
-        self._wire = find_api(api).wire(limits)
+        self._wire = find_api(api).wire(limits, False)
 
     def feed(self, chunk: BytesLike) -> Iterable[Event]:
         """Give the events that `chunk` completes. A fault is raised after those before it."""

@@ -20,6 +20,7 @@ class Unstated(Enum):
 
 
 UNSTATED = Unstated.UNSTATED
+_NAME = (str, type(None))
 Model = str | None | Unstated
 
 
@@ -31,6 +32,6 @@ def make_origin(api: Api, model: Model, vendor: str | None) -> Origin:
                 "pass model=, or model=None if it is unknown"
             )
         model = None
-    if not isinstance(model, str | None) or not isinstance(vendor, str | None):
+    if not isinstance(model, _NAME) or not isinstance(vendor, _NAME):
         raise ArgumentError("model and vendor must be strings or None")
     return Origin(api.name, model, resolve_vendor(model, vendor))

@@ -52,10 +52,7 @@ def _from_fields(
     fields: dict[str, Any], status: int | None, headers: Mapping[str, str]
 ) -> ServiceError:
     if "error" in fields:
-        error = anthropic_error(fields, status)
-        if error.code.endswith("Exception"):  # AnthropicBedrock rewords AWS's errors.
-            error.retryable |= aws_error(error.code, {}).retryable
-        return error
+        return anthropic_error(fields, status)
     # AWS puts a namespace before the name, or an address after it.
     name = str(headers.get("x-amzn-errortype") or fields.get("__type") or f"HTTP {status}")
     return aws_error(name.partition(":")[0].rpartition("#")[2], fields, status)

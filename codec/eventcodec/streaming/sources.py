@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Iterable, Iterator
 from io import BytesIO
+from types import GeneratorType
 from typing import Any
 
 from eventcodec.errors import ArgumentError, excerpt
@@ -64,7 +65,9 @@ def other_framing(source: Any, api: str) -> str | None:
 def items_of(source: Any) -> Iterator[Any]:
     """The chunks or events of a source, as they arrive."""
     items: Iterable[Any]
-    if isinstance(source, bytes | bytearray | memoryview):
+    if type(source) is list or type(source) is GeneratorType:
+        items = source
+    elif isinstance(source, (bytes, bytearray, memoryview)):
         body = as_bytes(source)
         items = (body[start : start + READ_SIZE] for start in range(0, len(body), READ_SIZE))
     elif hasattr(type(source), "wire_chunks"):  # A proxy that watches events is not bypassed.

@@ -2,13 +2,16 @@ import cython
 
 from eventcodec.apis.base cimport Mapping
 from eventcodec.apis.members cimport as_count, as_object, as_text, take, take_optional, without
+from eventcodec.apis.shapes cimport Fitter
 from eventcodec.builder.draft cimport Draft
+
+cdef Fitter _BLOCK_DELTA
 
 cdef class AnthropicMapping(Mapping):
     cdef bint _has_native
 
-    cpdef add(self, object event)
-    cpdef apply(self, dict event)
+    cdef add(self, object event)
+    cdef apply(self, object event)
     cpdef add_response(self, object response)
     cdef _apply_other(self, str kind, dict event)
     cdef _message_start(self, dict message)
@@ -16,7 +19,9 @@ cdef class AnthropicMapping(Mapping):
     cdef _message_stop(self, bint whole)
     cdef _block_start(self, object index, object value)
 
-    @cython.locals(delta=dict, member=str)
+    cdef _piece(self, object index, object piece)
+
+    @cython.locals(delta=dict, rest=dict)
     cdef _block_delta(self, dict event)
 
     @cython.locals(draft=Draft)

@@ -4,8 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec import to_builtins
 from msgspec.structs import astuple
 
+from eventcodec.apis.anthropic.deltas import (
+    PIECES,
+    BlockDelta,
+    InputPiece,
+    TextPiece,
+    ThinkingPiece,
+)
 from eventcodec.apis.anthropic.errors import anthropic_error
 from eventcodec.apis.anthropic.reader import API, read_block, read_citation
 from eventcodec.apis.anthropic.writer import write_abandoned
@@ -20,6 +28,7 @@ from eventcodec.apis.members import (
     take_role,
     without,
 )
+from eventcodec.apis.shapes import Fitter
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.message import Native, Text, Usage
@@ -41,6 +50,7 @@ _TOKENS = (
 )
 # `messages.stream()` repeats each delta as an event of its own, with a snapshot.
 _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
+_BLOCK_DELTA = Fitter(BlockDelta)
 
 
 class AnthropicMapping(Mapping):
@@ -53,7 +63,10 @@ class AnthropicMapping(Mapping):
         if sent is not None:
             self.apply(sent)
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Any) -> None:
+        if type(event) is not dict:
+            self._piece(event.index, event.delta)
+            return
         kind = event.get("type")
         if kind == "content_block_delta":
             self._block_delta(event)
@@ -134,35 +147,34 @@ class AnthropicMapping(Mapping):
             if type(model) is str:
                 self.name_model(model, True)
 
+    def _piece(self, index: int, piece: Any) -> None:
+        if self._has_native and self.blocks.is_native(index):
+            self._keep_delta(index, self.blocks.admit(to_builtins(piece)))
+        elif type(piece) is TextPiece:
+            self.blocks.text(index, piece.text)
+        elif type(piece) is ThinkingPiece:
+            self.blocks.reasoning(index, piece.text)
+        elif type(piece) is InputPiece:
+            self.blocks.tool_input(index, piece.text)
+        else:
+            self.blocks.signature(index, piece.text, True)
+
     def _block_delta(self, event: Event) -> None:
         index = as_count(event.get("index"), "index")
         delta = as_object(event.get("delta"), "delta")
-        kind = delta.get("type")
+        rest: dict[str, Any] = {}
         if self._has_native and self.blocks.is_native(index):
-            member = ""
             self._native_delta(index, self.blocks.admit(delta))
-        elif kind == "text_delta":
-            member = "text"
-            self.blocks.text(index, as_text(delta.get(member), member))
-        elif kind == "thinking_delta":
-            member = "thinking"
-            self.blocks.reasoning(index, as_text(delta.get(member), member))
-        elif kind == "input_json_delta":
-            member = "partial_json"
-            self.blocks.tool_input(index, as_text(delta.get(member), member))
-        elif kind == "signature_delta":
-            member = "signature"
-            self.blocks.signature(index, as_text(delta.get(member), member), True)
-        elif kind == "citations_delta":
-            member = "citation"
-            self.blocks.item(index, Text, read_citation(self.blocks.admit(delta.get(member))))
+        elif delta.get("type") in PIECES:
+            self._piece(index, _BLOCK_DELTA.fit(event, rest).delta)
+            rest = rest.pop("delta", {})
+        elif delta.get("type") == "citations_delta":
+            self.blocks.item(index, Text, read_citation(self.blocks.admit(delta.get("citation"))))
+            rest = without(delta, ("type", "citation"))
         else:
-            member = ""
             self._keep_delta(index, self.blocks.admit(delta))
-        if len(event) > 3 or (len(delta) > 2 and member):
-            rest = without(event, ("type", "index", "delta"))
-            if member:
-                rest.update(without(delta, ("type", member)))
+        if rest or len(event) > 3:
+            rest.update(without(event, ("type", "index", "delta")))
             rest = {name: value for name, value in rest.items() if value is not None}
             if rest:
                 self.reply.keep_at(index, API, self.blocks.admit(rest))

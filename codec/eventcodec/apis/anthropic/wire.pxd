@@ -1,16 +1,20 @@
 import cython
 
 from eventcodec.apis.base cimport Wire
+from eventcodec.apis.shapes cimport Fitter
 from eventcodec.framing.sse cimport SseReader
 from eventcodec.jsontext cimport parse_json
 
+cdef Fitter _BLOCK_DELTA
+
 cdef class AnthropicWire(Wire):
     cdef SseReader _events
-    cdef Py_ssize_t _max_depth
 
-    cpdef push(self, bytes chunk)
-    cpdef dict read(self)
-    cpdef dict end(self)
+    cdef push(self, bytes chunk)
+    cdef read(self)
+    cdef end(self)
 
     @cython.locals(event=dict)
     cdef dict _event(self, bytes data)
+
+cpdef decode_delta(bytes data)

@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
+from typing import Any
+
+from eventcodec.apis.anthropic.deltas import BlockDelta
 from eventcodec.apis.anthropic.errors import anthropic_error
 from eventcodec.apis.base import Event, Wire
+from eventcodec.apis.shapes import Fitter
 from eventcodec.errors import ProtocolError, TruncatedStreamError, excerpt
 from eventcodec.framing.sse import SseReader
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import Limits
 
 _CONTENT_EVENTS = ("message_", "content_block_")
+_BLOCK_DELTA = Fitter(BlockDelta)
 
 
 class AnthropicWire(Wire):
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, shaped: bool) -> None:
+        Wire.__init__(self, limits, shaped)
         self._events = SseReader(limits)
-        self._max_depth = limits.max_depth
 
     def push(self, chunk: bytes) -> None:
         self._events.push(chunk)
 
-    def read(self) -> Event | None:
+    def read(self) -> Any:
         data = self._events.read()
-        return None if data is None else self._event(data)
+        if data is None:
+            return None
+        if self._shaped and (shaped := decode_delta(data)) is not None:
+            return shaped
+        return self._event(data)
 
-    def end(self) -> Event | None:
+    def end(self) -> Any:
         data = self._events.end()
         if data is None:
             return None
@@ -50,3 +59,8 @@ class AnthropicWire(Wire):
         if kind == "error":
             raise anthropic_error(event)
         return event
+
+
+def decode_delta(data: bytes) -> Any:
+    """The event in its shape, or `None`. Other events are not tried, as a refusal is slow."""
+    return _BLOCK_DELTA.decode(data) if data.startswith(b'{"type":"content_block_delta"') else None

@@ -6,13 +6,13 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eventcodec.apis.base import Event, Mapping
+from eventcodec.apis.base import Mapping
+from eventcodec.apis.converse.deltas import BlockDelta
 from eventcodec.apis.converse.reader import API, read_block, read_citation, read_result_block
 from eventcodec.apis.members import (
     as_blob,
     as_count,
     as_object,
-    as_text,
     if_kind,
     leftovers,
     take,
@@ -20,6 +20,7 @@ from eventcodec.apis.members import (
     take_role,
     without,
 )
+from eventcodec.apis.shapes import Fitter
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import raise_if_exception
@@ -34,6 +35,7 @@ _UNTRUSTED = (
     "malformed_tool_use",
     "refusal",
 )
+_BLOCK_DELTA = Fitter(BlockDelta)
 
 
 class ConverseMapping(Mapping):
@@ -41,10 +43,17 @@ class ConverseMapping(Mapping):
         Mapping.__init__(self, reply)
         self.blocks.implied_starts = True
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Any) -> None:
+        if type(event) is not dict:
+            self._block_delta(event)
+            return
         for name, body in event.items():
             if name == "contentBlockDelta":
-                self._block_delta(as_object(body, name))
+                rest: dict[str, Any] = {}
+                shaped = _BLOCK_DELTA.fit(body, rest)
+                self._block_delta(shaped)
+                if rest:
+                    self._rest_of_delta(shaped.index, self.blocks.admit(rest))
             elif name == "contentBlockStop":
                 self._block_stop(as_object(body, name))
             elif name == "contentBlockStart":
@@ -93,50 +102,36 @@ class ConverseMapping(Mapping):
         if body:
             self.reply.keep_at(index, API, body)
 
-    def _block_delta(self, body: dict[str, Any]) -> None:
-        index = as_count(body.get(_INDEX), _INDEX)
-        for kind, value in as_object(body.get("delta"), "delta").items():
-            if value is None:
-                continue
-            if kind == "text":
-                self.blocks.text(index, as_text(value, "delta.text"))
-            elif kind == "reasoningContent":
-                self._reasoning(index, as_object(value, kind))
-            elif kind == "toolUse":
-                self._tool_input(index, as_object(value, kind))
-            elif kind == "citation":
-                self.blocks.item(index, Text, read_citation(self.blocks.admit(value)))
+    def _block_delta(self, event: Any) -> None:
+        index = event.index
+        delta = event.delta
+        reasoning = delta.reasoning
+        if reasoning is not None:
+            if (text := reasoning.text) is not None:
+                self.blocks.reasoning(index, text)
+            if (signature := reasoning.signature) is not None:
+                self.blocks.signature(index, signature, False)
+            if (redacted := reasoning.redacted) is not None:
+                self.blocks.data(index, RedactedReasoning, redacted)
+        if (text := delta.text) is not None:
+            self.blocks.text(index, text)
+        tool_use = delta.tool_use
+        if tool_use is not None and (text := tool_use.input) is not None:
+            self.blocks.tool_input(index, text)
+
+    def _rest_of_delta(self, index: int, rest: dict[str, Any]) -> None:
+        for kind, value in rest.pop("delta", {}).items():
+            if kind == "citation":
+                self.blocks.item(index, Text, read_citation(value))
             elif kind == "toolResult":
-                for item in take({kind: self.blocks.admit(value)}, kind, list):
+                for item in take({kind: value}, kind, list):
                     self.blocks.item(index, ToolResult, read_result_block(item))
             elif kind == "image":
-                self._image(index, self.admit_object(value, kind))
+                self._image(index, as_object(value, kind))
             else:
                 self._unknown_delta(index, {kind: value})
-        if len(body) > 2:
-            self._keep_siblings(index, body)
-
-    def _reasoning(self, index: int, delta: dict[str, Any]) -> None:
-        text = delta.get("text")
-        if text is not None:
-            self.blocks.reasoning(index, as_text(text, "reasoningContent.text"))
-            if len(delta) == 1:
-                return
-        if delta.get("signature") is not None:
-            self.blocks.signature(index, as_text(delta["signature"], "signature"), False)
-        if delta.get("redactedContent") is not None:
-            data = as_blob(delta["redactedContent"], "redactedContent")
-            self.blocks.data(index, RedactedReasoning, data)
-        rest = without(delta, ("text", "signature", "redactedContent"))
         if rest:
-            self._unknown_delta(index, {"reasoningContent": rest})
-
-    def _tool_input(self, index: int, delta: dict[str, Any]) -> None:
-        text = delta.get("input")
-        if text is not None:
-            self.blocks.tool_input(index, as_text(text, "toolUse.input"))
-        if len(delta) > ("input" in delta):
-            self._unknown_delta(index, {"toolUse": without(delta, ("input",))})
+            self.reply.keep_at(index, API, rest)
 
     def _image(self, index: int, delta: dict[str, Any]) -> None:
         image = self.blocks.draft(index, Media)
@@ -157,25 +152,21 @@ class ConverseMapping(Mapping):
             self._unknown_delta(index, {"image": delta})
 
     def _unknown_delta(self, index: int, delta: dict[str, Any]) -> None:
-        delta = self.blocks.admit(delta)
         if not self.blocks.keep(index, API, {"delta": delta}):
             self.blocks.start(index, Native(API, delta))
-
-    def _keep_siblings(self, index: int, body: dict[str, Any]) -> None:
-        rest = without(body, (_INDEX, "delta", "p"))
-        if rest:
-            self.reply.keep_at(index, API, self.blocks.admit(rest))
 
     def _block_stop(self, body: dict[str, Any]) -> None:
         index = as_count(body.get(_INDEX), _INDEX)
         if not self.blocks.has_seen(index) and not self.reply.stopped:
             # Text has no start event, so an empty text block is a stop and nothing else.
             self.blocks.start(index, Text(""))
-        if len(body) > 1:
-            self._keep_siblings(index, body)
+        if len(body) > 1 and (rest := without(body, (_INDEX, "p"))):
+            self.reply.keep_at(index, API, self.blocks.admit(rest))
         self.blocks.stop(index)
 
     def _message_stop(self, body: dict[str, Any], whole: bool) -> None:
+        if not self.reply.started:
+            raise ProtocolError("the stream has no messageStart, so its beginning is missing")
         reason = take_optional(body, "stopReason", str)
         self.reply.stop(reason, reason not in _UNTRUSTED, reason in _OUT_OF_TOKENS, whole)
         self.reply.annotate(API, body)

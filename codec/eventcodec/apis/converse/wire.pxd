@@ -2,25 +2,27 @@ import cython
 
 from eventcodec.apis.base cimport Wire
 from eventcodec.apis.members cimport as_blob, as_object
+from eventcodec.apis.shapes cimport Fitter
 from eventcodec.framing.eventstream cimport FrameReader
 from eventcodec.jsontext cimport parse_json
 
+cdef Fitter _BLOCK_DELTA
+
 cdef class BedrockWire(Wire):
     cdef FrameReader _frames
-    cdef Py_ssize_t _max_depth
     cdef object _headers
     cdef str _event_type
 
-    cpdef push(self, bytes chunk)
-    cpdef dict end(self)
+    cdef push(self, bytes chunk)
+    cdef end(self)
     cdef bytes _read_payload(self)
 
     @cython.locals(name=str, body=dict)
     cdef dict _nest(self, bytes payload)
 
 cdef class ConverseWire(BedrockWire):
-    @cython.locals(event=dict, body=dict)
-    cpdef dict read(self)
+    @cython.locals(event=dict, body=dict, is_delta=bint)
+    cdef read(self)
 
 cdef _settle_delta(dict delta)
 cdef _settle_members(dict members)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import sys
 from typing import Any
 
 from eventcodec.apis.base import Event, Wire
+from eventcodec.apis.converse.deltas import BlockDelta
 from eventcodec.apis.members import as_blob, as_object
+from eventcodec.apis.shapes import Fitter
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import frame_error
 from eventcodec.framing.eventstream import FrameReader
@@ -25,21 +28,22 @@ _STRUCTURES = (
     *("usage", "metrics", "trace", "performanceConfig", "serviceTier"),
 )
 _DOCUMENTS = ("json", "input")
+_BLOCK_DELTA = Fitter(BlockDelta)
 
 
 class BedrockWire(Wire):
     """The framing that Bedrock's APIs share: a type in the headers, and a flat, padded payload."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, shaped: bool) -> None:
+        Wire.__init__(self, limits, shaped)
         self._frames = FrameReader(limits)
-        self._max_depth = limits.max_depth
         self._headers: Any = None
         self._event_type = ""
 
     def push(self, chunk: bytes) -> None:
         self._frames.push(chunk)
 
-    def end(self) -> Event | None:
+    def end(self) -> Any:
         self._frames.end()
         return None
 
@@ -55,7 +59,7 @@ class BedrockWire(Wire):
             if type(event_type) is not str:
                 raise ProtocolError(f"a frame has no :event-type; it holds {excerpt(payload)}")
             self._headers = headers
-            self._event_type = event_type
+            self._event_type = sys.intern(event_type)  # So that comparing it is quick.
         return payload
 
     def _nest(self, payload: bytes) -> Event:
@@ -74,13 +78,16 @@ class BedrockWire(Wire):
 
 
 class ConverseWire(BedrockWire):
-    def read(self) -> Event | None:
+    def read(self) -> Any:
         payload = self._read_payload()
         if payload is None:
             return None
+        is_delta = self._event_type == "contentBlockDelta"
+        if is_delta and self._shaped and (shaped := _BLOCK_DELTA.decode(payload)) is not None:
+            return shaped
         event = self._nest(payload)
         body = event[self._event_type]
-        if self._event_type == "contentBlockDelta":
+        if is_delta:
             delta = body.get("delta")
             if type(delta) is dict:
                 _settle_delta(delta)

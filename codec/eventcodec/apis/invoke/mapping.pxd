@@ -10,10 +10,10 @@ cdef class InvokeMapping(Mapping):
     cdef Mapping _model
     cdef bint _is_claude
 
-    cpdef add(self, object event)
+    cdef add(self, object event)
 
     @cython.locals(model=Mapping)
-    cpdef apply(self, dict event)
+    cdef apply(self, object event)
 
     cpdef add_response(self, object response)
     cdef Mapping _choose(self, dict first)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from msgspec import to_builtins
+
 from eventcodec.apis.anthropic.mapping import AnthropicMapping, as_sent
 from eventcodec.apis.base import Event, Mapping
 from eventcodec.apis.converse.mapping import ConverseMapping
@@ -41,7 +43,12 @@ class InvokeMapping(Mapping):
         elif (sent := as_sent(event, self)) is not None:
             self.apply(sent)
 
-    def apply(self, event: Event) -> None:
+    def apply(self, event: Any) -> None:
+        if type(event) is not dict:  # One of Claude's deltas, in its shape.
+            if self._is_claude and self._model is not None:
+                self._model.apply(event)
+                return
+            event = to_builtins(event)
         for name in _ADDITIONS:
             if name in event:
                 event = self._take_additions(event)

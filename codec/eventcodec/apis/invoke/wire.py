@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import msgspec
 
 from eventcodec.apis.anthropic.errors import anthropic_error
+from eventcodec.apis.anthropic.wire import decode_delta
 from eventcodec.apis.base import Event
 from eventcodec.apis.converse.wire import BedrockWire
 from eventcodec.apis.members import as_blob, as_object
@@ -14,20 +17,24 @@ from eventcodec.jsontext import parse_json
 _Chunk = msgspec.defstruct(
     "_Chunk", [("bytes", bytes), ("p", str, "")], gc=False, forbid_unknown_fields=True
 )
-_decode_chunk = msgspec.json.Decoder(_Chunk).decode
+_decode_chunk: Any = msgspec.json.Decoder(_Chunk).decode
 
 
 class InvokeWire(BedrockWire):
-    def read(self) -> Event | None:
+    def read(self) -> Any:
         payload = self._read_payload()
         if payload is None:
             return None
         if self._event_type != "chunk":
             return self._nest(payload)
         try:
-            event = _model_event(_decode_chunk(payload).bytes, self._max_depth)  # type: ignore[attr-defined]
+            data = _decode_chunk(payload).bytes
         except (ValueError, msgspec.DecodeError):
             event = unwrap_chunk(self._nest(payload), self._max_depth)
+        else:
+            if self._shaped and (shaped := decode_delta(data)) is not None:
+                return shaped
+            event = _model_event(data, self._max_depth)
         if event.get("type") == "error":
             raise anthropic_error(event)
         return event

@@ -1,12 +1,11 @@
 import cython
 
-from eventcodec.apis.base cimport Wire
 from eventcodec.framing.eventstream cimport FrameReader
 from eventcodec.integrations.boto.shapes cimport Shape, conform
 
 cdef object _decode_json
 
-cdef class StockEvents(Wire):
+cdef class StockEvents:
     cdef FrameReader _frames
     cdef dict _shapes
     cdef Shape _shape

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from eventcodec.apis.base import Event, Wire
+from eventcodec.apis.base import Event
 from eventcodec.errors import ProtocolError, StreamError, TruncatedStreamError, excerpt
 from eventcodec.framing.aws_errors import error_fields, frame_error
 from eventcodec.framing.eventstream import FrameReader
@@ -19,7 +19,7 @@ _FOR_BOTOCORE = (Irregular, ValueError, RecursionError, msgspec.DecodeError)
 _FAILURES = ("error", "exception")
 
 
-class StockEvents(Wire):
+class StockEvents:
     """Once it has raised an error, it raises the same one again."""
 
     def __init__(self, operation: str, shapes: dict[str, Shape], output: Any, parser: Any) -> None:
