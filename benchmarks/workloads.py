@@ -3,83 +3,20 @@
 import base64
 import json
 import random
-from functools import cache
+from functools import lru_cache
 
 from tests import wire
 
 CHUNK_SIZE = 16 * 1024
 
-_ENGLISH = [
-    "the",
-    "of",
-    "and",
-    "to",
-    "in",
-    "is",
-    "that",
-    "it",
-    "for",
-    "on",
-    "with",
-    "as",
-    "this",
-    "by",
-    "we",
-    "can",
-    "now",
-    "first",
-    "then",
-    "check",
-    "file",
-    "result",
-    "value",
-    "table",
-    "query",
-    "order",
-    "customer",
-    "total",
-    "because",
-    "however",
-    "therefore",
-    "function",
-    "returns",
-    "error",
-    "should",
-    "would",
-    "need",
-    "look",
-    "at",
-    "each",
-    "row",
-    "column",
-    "index",
-    "date",
-    "amount",
-    "compare",
-    "before",
-    "after",
-]
+_SENTENCE = (
+    "the of and to in is that it for on with as this by we can now first then check file result "
+    "value table query order customer total because however therefore function returns error "
+    "should would need look at each row column index date amount compare before after"
+)
+_CJK_SENTENCE = "我们 首先 检查 文件 结果 因为 所以 函数 返回 错误 比较 日付 金額 確認 します 、 。"
+_ENGLISH, _CJK = _SENTENCE.split(), _CJK_SENTENCE.split()
 _ACCENTED = ["café", "naïve", "größer", "—", "→", "€12", "日本語", "✓"]
-_CJK = [
-    "我们",
-    "首先",
-    "检查",
-    "文件",
-    "结果",
-    "因为",
-    "所以",
-    "函数",
-    "返回",
-    "错误",
-    "需要",
-    "比较",
-    "日付",
-    "金額",
-    "確認",
-    "します",
-    "、",
-    "。",
-]
 
 
 def words(rng, count, script="latin"):
@@ -106,7 +43,7 @@ def _reply(count, script, shape, seed):
     return pieces[:thinking], signature(rng), pieces[thinking : thinking + text], body
 
 
-@cache
+@lru_cache(maxsize=2)
 def converse_frames(count, script="latin", shape="mixed", seed=1):
     thinking, signed, text, arguments = _reply(count, script, shape, seed)
     frames = [wire.START]
@@ -127,14 +64,12 @@ def converse_frames(count, script="latin", shape="mixed", seed=1):
     ]
 
 
-@cache
-def redacted_frames(count, size):
+def redacted_body(count, size):
     rng = random.Random(2)
     blocks = [wire.redacted(index, signature(rng, size).encode()) for index in range(count)]
-    return [wire.converse(*blocks)]
+    return wire.converse(*blocks)
 
 
-@cache
 def claude_events(count, script="latin", shape="mixed", seed=1):
     thinking, signed, text, arguments = _reply(count, script, shape, seed)
     blocks = []
@@ -168,7 +103,6 @@ def chunked(frames, size=CHUNK_SIZE):
     return [body[start : start + size] for start in range(0, len(body), size)]
 
 
-@cache
 def agent_history(count, seed=3):
     """A tool loop as boto3 takes it: signed and redacted reasoning, calls, results and answers."""
     rng = random.Random(seed)

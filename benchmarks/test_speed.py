@@ -1,0 +1,55 @@
+"""Times every race with pytest-benchmark. `python -m benchmarks` runs this and reports on it."""
+
+import gc
+import time
+from functools import lru_cache
+
+import pytest
+
+import eventcodec as ec
+from benchmarks import decoding, histories
+from benchmarks.race import OURS
+
+RACES = [*decoding.races(), *histories.races()]
+MOST_RUNNERS = 3
+SECONDS_PER_RUNNER = 0.4
+SHORTEST_ROUND = 0.002
+
+
+@lru_cache(maxsize=1)
+def prepared(race):
+    gc.unfreeze()
+    heat = race.prepare()
+    answer = heat and heat.answer(heat.runners[OURS]())
+    gc.collect()
+    gc.freeze()  # The collector stays on, but nobody pays for walking the workload.
+    return heat, answer
+
+
+@pytest.mark.benchmark(timer=time.process_time)
+@pytest.mark.parametrize("lane", range(MOST_RUNNERS))
+@pytest.mark.parametrize("race", RACES, ids=lambda race: f"{race.job}: {race.workload}")
+def test_speed(benchmark, race, lane):
+    heat, answer = prepared(race)
+    if heat is None:
+        pytest.skip("no recordings; set EVENTCODEC_CORPUS to their folder")
+    if lane >= len(heat.runners):
+        pytest.skip("no further peer")
+    name, run = list(heat.runners.items())[lane]
+    started = time.perf_counter()
+    result = run()
+    once = time.perf_counter() - started
+    assert heat.answer(result) == answer
+    del result
+    iterations = max(1, int(SHORTEST_ROUND / once))
+    rounds = max(1 if once > 2 else 3, int(SECONDS_PER_RUNNER / (once * iterations)))
+    benchmark.group = f"{race.job}: {race.workload}"
+    benchmark.extra_info.update(
+        job=race.job,
+        workload=race.workload,
+        unit=race.unit,
+        count=heat.count,
+        runner=name,
+        compiled=ec.COMPILED,
+    )
+    benchmark.pedantic(run, rounds=rounds, iterations=iterations)
