@@ -1,0 +1,101 @@
+"""The targets that read a document: tool input, stored histories, requests and flat records."""
+
+import eventcodec as ec
+from eventcodec.jsontext import mend_surrogates, parse_json
+from fuzz import oracles, values
+from fuzz.histories import check_history
+from fuzz.oracles import Failure, attempt, check_same
+
+
+def preview(body, settings):
+    try:
+        text = body.decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError:
+        text = body.decode(errors="replace")
+    limits = oracles.choose_limits(settings)
+    outcome = _preview([text], limits)
+    check_same(outcome, _preview(oracles.chunks(text, settings), limits), "chunking matters")
+    shown, finished, error = outcome
+    parsed = attempt(ec.StreamError, parse_json, text, limits.max_depth)
+    if finished:
+        check_same(shown, _paired(parsed), "the preview is not the input")
+    elif "max_depth" not in (error or ""):  # A repeated key can drop the value that was too deep.
+        assert type(parsed) is not dict, f"sound input gave no finished preview: {error}"
+    return outcome
+
+
+def _preview(pieces, limits):
+    reader = ec.ToolInputPreview(limits=limits)
+    drawn = {}
+    snapshots = []
+    for piece in pieces:
+        for change in reader.feed(piece):
+            _draw(drawn, change)
+        snapshot = reader.snapshot()
+        snapshots.append((snapshot, _plain(snapshot)))
+    for snapshot, as_it_stood in snapshots:
+        check_same(_plain(snapshot), as_it_stood, "later text changed a snapshot")
+    check_same(drawn, snapshots[-1][1], "the changes do not add up to the snapshot")
+    if reader.error is not None:
+        oracles.check_text(reader.error)
+    return drawn, reader.finished, reader.error
+
+
+def _draw(owner, change):
+    *path, key = change.path
+    for step in path:
+        owner = owner[step]
+    value = {"object": {}, "array": []}.get(change.kind, change.value)
+    if change.kind == "append":
+        owner[key] += value
+    elif type(owner) is list:
+        assert key == len(owner), f"{change} is not the next item"
+        owner.append(value)
+    else:
+        owner[key] = value
+
+
+def _plain(view):
+    if type(view) is not ec.PartialInput:
+        return view
+    if view.is_array:
+        return list(map(_plain, view))
+    return {key: _plain(value) for key, value in view.items()}
+
+
+def _paired(value):
+    """The preview joins halves of a surrogate pair even where only one of them is an escape."""
+    if type(value) is dict:
+        return {_paired(key): _paired(item) for key, item in value.items()}
+    if type(value) is list:
+        return list(map(_paired, value))
+    return mend_surrogates(value, "surrogatepass") if type(value) is str else value
+
+
+def loads(format, body, settings):
+    history = attempt(ec.StorageError, ec.loads, body, format)
+    return history if type(history) is Failure else check_history(history, settings)
+
+
+def messages(body, settings):
+    """An API's name, a system prompt, and then the messages of a request."""
+    match values.read_as_python(body):
+        case ["converse" | "anthropic" as api, system, *request]:
+            options = {"system": system, "limits": oracles.choose_limits(settings)}
+        case _:
+            return None
+    model = settings.choice(oracles.MODELS)
+    history = attempt(ec.StreamError, ec.parse_messages, request, api, model, **options)
+    check_same([api, system, *request], values.read_as_python(body), "parsing changed its input")
+    return history if type(history) is Failure else check_history(history, settings)
+
+
+def flat(body, settings):
+    record = values.read_as_python(body)
+    message = attempt(ec.StorageError, ec.from_flat, record, model=settings.choice(oracles.MODELS))
+    if type(message) is Failure:
+        return message
+    if record.get("incomplete"):
+        assert not message.complete, "a cut record came back whole"
+        assert not any(call.runnable for call in message.tool_calls), "a cut call may run"
+    return message, check_history([message], settings)

@@ -1,0 +1,121 @@
+"""What must hold for any history that was built or loaded."""
+
+import json
+
+from msgspec.structs import replace
+
+import eventcodec as ec
+from eventcodec.testing import check_request
+from fuzz.oracles import MODELS, Failure, attempt, check_same, check_text
+
+FORMATS = ("json", "msgpack", "cbor")
+_APIS = ("converse", "anthropic")
+_REQUIRED = {"converse": {}, "anthropic": {"max_tokens": 16}}
+_TOOLS = {
+    "converse": {
+        "toolConfig": {
+            "tools": [{"toolSpec": {"name": "lookup", "inputSchema": {"json": {"type": "object"}}}}]
+        }
+    },
+    "anthropic": {"tools": [{"name": "lookup", "input_schema": {"type": "object"}}]},
+}
+
+
+def check_history(history, settings):
+    """Whatever was built or loaded can be stored, flattened and replayed. Gives the results."""
+    format = settings.choice(FORMATS)
+    stored = ec.dumps(history, format)
+    results = [stored, _check_replay(history, settings)]
+    messages = [entry for entry in history if type(entry) is ec.Message]
+    if messages:
+        results.append(_check_flat(settings.choice(messages)))
+    if len(messages) > 1:
+        results.append(_check_compaction(history, settings))
+    # Last, so that it also notices a history that one of those has changed.
+    check_same(ec.loads(stored, format), history, f"{format} changed a history")
+    return results
+
+
+def _check_flat(message):
+    record = ec.to_flat(message)
+    text = json.dumps(record, ensure_ascii=False, allow_nan=False).encode()
+    restored = ec.from_flat(json.loads(text))
+    assert restored.complete == message.complete, "a flat record changed `complete`"
+    if message.complete:
+        check_same(restored.content, message.content, "a flat record changed the blocks")
+    return record
+
+
+def _choose_destination(settings):
+    if settings.random() < 0.1:
+        return ("anthropic",)  # The model is then the one that the history names.
+    return settings.choice(_APIS), settings.choice(MODELS)
+
+
+def _check_replay(history, settings):
+    options = {
+        "has_tools": settings.random() < 0.8,
+        "cache": settings.choice((False, False, True, "1h")),
+        "keep_unknown": settings.random() < 0.3,
+        "unsigned_reasoning": settings.random() < 0.3,
+    }
+    if len(history) == 1:  # A reply alone would never reach the rules for a finished exchange.
+        history = _exchange(history[0])
+    request = attempt(ec.ReplayError, ec.replay, history, *_choose_destination(settings), **options)
+    if settings.random() < 0.5:
+        _check_accepted(history, options, settings)
+    return _check_request(request, len(history))
+
+
+def _check_accepted(history, options, settings):
+    """The fake service takes the request, once all that replay passes on unread is left out."""
+    typed = [_typed_part(entry) if type(entry) is ec.Message else entry for entry in history]
+    api, model = settings.choice(_APIS), settings.choice(MODELS[:-1])
+    request = attempt(ec.ReplayError, ec.replay, typed, api, model, **options)
+    if type(request) is not Failure:
+        body = request.json(**(_TOOLS[api] if options["has_tools"] else {}))
+        rejection = check_request(json.loads(body) | _REQUIRED[api], api, model)
+        assert rejection is None, f"{model} would reject a request: {rejection}\n{body}"
+
+
+def _typed_part(owner):
+    changes = {"extra": {}}
+    if type(owner) is ec.Text:
+        changes["citations"] = ()
+    elif type(owner) in (ec.Message, ec.ToolResult):
+        changes["content"] = [
+            _typed_part(block)
+            for block in owner.content
+            if type(block) is not ec.Native and not getattr(block, "server", False)
+        ]
+    return replace(owner, **changes)
+
+
+def _exchange(entry):
+    answers = [ec.ToolResult(call.id, "Done") for call in getattr(entry, "tool_calls", ())]
+    return [ec.Message.user("Hi"), entry, ec.Message.user(*answers, "Go on")]
+
+
+def _check_request(request, entries):
+    if type(request) is Failure:
+        return request
+    body = request.json(max_tokens=16)
+    messages = json.loads(body.decode())["messages"]
+    assert messages, "a request has no messages"
+    for repair in request.repairs:
+        check_text(repair.reason)
+        assert 0 <= repair.position < entries, f"{repair} is outside the history"
+    return body, request.repairs
+
+
+def _check_compaction(history, settings):
+    budget = ec.Budget(settings.choice((150, 400, 4000)), 20)
+    plan = attempt(ec.ReplayError, ec.plan_compaction, history, budget)
+    if type(plan) is Failure:
+        return plan
+    assert 0 < plan.covers <= len(history), f"a plan covers {plan.covers} of {len(history)} entries"
+    request = attempt(ec.ReplayError, plan.request, *_choose_destination(settings))
+    compacted = [*history, plan.checkpoint("They talked.")]
+    # The request for a summary adds an instruction, and may add a reset.
+    asked = _check_request(request, len(history) + 2)
+    return plan.covers, asked, budget.size(compacted), _check_replay(compacted, settings)

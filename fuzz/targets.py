@@ -1,0 +1,31 @@
+"""Every target, by name."""
+
+from functools import cache, partial
+
+from fuzz import documents, mutators, seeds, streams
+from fuzz.histories import FORMATS
+from fuzz.target import Target
+
+TARGETS = {
+    "frames": Target(streams.frames, cache(seeds.frames), mutators.frames),
+    "headers": Target(streams.headers, cache(seeds.headers), mutators.raw),
+    "sse": Target(streams.sse, cache(seeds.sse), mutators.sse),
+    **{
+        api: Target(
+            partial(streams.events, api), cache(partial(seeds.events, api)), mutators.document
+        )
+        for api in ("converse", "anthropic", "invoke")
+    },
+    "responses": Target(streams.responses, cache(seeds.responses), mutators.document),
+    "preview": Target(documents.preview, cache(seeds.tool_inputs), mutators.json_text),
+    **{
+        f"loads-{format}": Target(
+            partial(documents.loads, format),
+            cache(partial(seeds.stored, format)),
+            partial(mutators.stored, format),
+        )
+        for format in FORMATS
+    },
+    "replay": Target(documents.messages, cache(seeds.requests), mutators.document),
+    "flat": Target(documents.flat, cache(seeds.flat_records), mutators.document),
+}
