@@ -1,0 +1,5 @@
+"""`python -m eventcodec.cli`."""
+
+from eventcodec.cli.main import main
+
+raise SystemExit(main())
