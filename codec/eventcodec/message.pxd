@@ -1,5 +1,7 @@
 from eventcodec.jsontext cimport parse_json, write_json
 
+cdef frozenset _RESULT_KINDS, _BLOCK_KINDS
+
 cpdef bint _is_optional_text(object value) except -1
 cdef bint _is_count(object value) except -1
 cdef _settle_extra(object owner)

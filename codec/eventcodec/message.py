@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
-from msgspec.structs import force_setattr
+from msgspec.structs import astuple, force_setattr
 
 from eventcodec.errors import ArgumentError, StreamError, ToolInputError, excerpt
 from eventcodec.frozen import FrozenDict
@@ -53,7 +53,7 @@ def _is_optional_text(value: object) -> bool:
 
 
 def _is_count(value: Any) -> bool:
-    return type(value) is int and 0 <= value < 2**63
+    return type(value) is int and 0 <= value <= 0x7FFFFFFFFFFFFFFF
 
 
 def _settle_extra(owner: Any) -> None:
@@ -171,13 +171,10 @@ class ToolCall(_Value, frozen=True, tag="tool_call"):
     extra: Fields = NO_EXTRA
 
     def __post_init__(self) -> None:
-        if not (
-            isinstance(self.id, str)
-            and isinstance(self.name, str)
-            and isinstance(self.arguments, str)
-        ):
+        call_id, name, arguments, runnable, server, _ = astuple(self)
+        if not (isinstance(call_id, str) and isinstance(name, str) and isinstance(arguments, str)):
             raise _wrong(self, "id, name and arguments (JSON text) as strings")
-        if type(self.runnable) is not bool or type(self.server) is not bool:
+        if type(runnable) is not bool or type(server) is not bool:
             raise _wrong(self, "runnable and server as booleans")
         _settle_extra(self)
 
@@ -334,14 +331,10 @@ class Usage(_Value, frozen=True):
     last_pass_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        if not (
-            _is_count(self.input_tokens)
-            and _is_count(self.output_tokens)
-            and _is_count(self.cache_read_tokens)
-            and _is_count(self.cache_write_tokens)
-            and (self.last_pass_tokens is None or _is_count(self.last_pass_tokens))
-        ):
-            raise _wrong(self, "token counts as non-negative integers")
+        *counts, last_pass = astuple(self)
+        for count in counts if last_pass is None else [*counts, last_pass]:
+            if not _is_count(count):
+                raise _wrong(self, "token counts as non-negative integers")
 
     @property
     def context_tokens(self) -> int:
@@ -377,13 +370,14 @@ class Message(_Value, frozen=True, tag="message"):
         ) -> None: ...
 
     def __post_init__(self) -> None:
-        if self.role not in ("user", "assistant", "system"):
-            raise _wrong(self, f"role as 'user', 'assistant' or 'system', not {excerpt(self.role)}")
-        if self.origin is not None and type(self.origin) is not Origin:
+        role, _, origin, stop_reason, usage, complete, _ = astuple(self)
+        if role not in ("user", "assistant", "system"):
+            raise _wrong(self, f"role as 'user', 'assistant' or 'system', not {excerpt(role)}")
+        if origin is not None and type(origin) is not Origin:
             raise _wrong(self, "origin as an Origin or None")
-        if self.usage is not None and type(self.usage) is not Usage:
+        if usage is not None and type(usage) is not Usage:
             raise _wrong(self, "usage as a Usage or None")
-        if not _is_optional_text(self.stop_reason) or type(self.complete) is not bool:
+        if not _is_optional_text(stop_reason) or type(complete) is not bool:
             raise _wrong(self, "stop_reason as a string or None, and complete as a boolean")
         _settle_content(self, _BLOCK_KINDS)
         _settle_extra(self)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
+from msgspec.structs import astuple
 
 from eventcodec.errors import ReplayError
 from eventcodec.jsontext import is_well_formed, mend_surrogates
@@ -43,9 +43,8 @@ def well_formed(value: Any, depth: int = 0) -> Any:
         if changed:
             return mended
     elif isinstance(value, Struct):
-        for name in value.__struct_fields__:
-            item = getattr(value, name)
-            new_item = well_formed(item, depth)
-            if new_item is not item:
-                value = replace(value, **{name: new_item})
+        members = astuple(value)
+        mended_members = well_formed(members, depth - 1)
+        if mended_members is not members:
+            return type(value)(*mended_members)
     return value

@@ -19,6 +19,7 @@ from eventcodec.limits import DEPTH_CEILING
 _TAGS = frozenset({"$bytes", "$str", "$int", "$float", "$tuple", "$map"})
 _MAX_DEPTH = DEPTH_CEILING + 16  # Room for the levels that `extra` wraps around a kept value.
 _PLAIN_INT_BOUND = pow(2, 2000)  # Python may be set to read no more than 640 decimal digits.
+_PLAIN_INT_FLOOR = -_PLAIN_INT_BOUND
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -26,14 +27,17 @@ _decode = msgspec.json.Decoder().decode
 
 def pack(value: object) -> str:
     """The JSON text that `unpack` turns back into an equal value."""
-    text: bytes = _encode(_escape(value, 0))
+    try:
+        text: bytes = _encode(_escape(value, 0, False))
+    except UnicodeEncodeError:  # Looking for lone surrogates is slow, and they are rare.
+        text = _encode(_escape(value, 0, True))
     return text.decode()
 
 
 def unpack(text: str) -> Any:
     """The inverse of `pack`. Bad text raises whatever the parser raises."""
     value = _decode(text)
-    if "$" in text or "\\u0024" in text or len(text) > 2 * _MAX_DEPTH:
+    if "$" in text or ("\\" in text and "\\u0024" in text) or len(text) > 2 * _MAX_DEPTH:
         return _unescape(value, 0)
     return value
 
@@ -48,22 +52,24 @@ def _check_depth(depth: int) -> None:
 
 
 # Both walks take one stack frame per level, so that whatever can be written can be read.
-def _escape(value: Any, depth: int) -> Any:
+def _escape(value: Any, depth: int, ill_formed: bool) -> Any:
     if isinstance(value, str):
-        if is_well_formed(value):
+        if not ill_formed or is_well_formed(value):
             return value if type(value) is str else str.__str__(value)
         return {"$str": _base64(value.encode("utf-8", "surrogatepass"))}
     if value is None or value is True or value is False:
         return value
     if isinstance(value, int):
-        return int(value) if abs(value) < _PLAIN_INT_BOUND else {"$int": hex(value)}
+        if type(value) is int and _PLAIN_INT_FLOOR < value < _PLAIN_INT_BOUND:
+            return value
+        return {"$int": hex(value)} if type(value) is int else _escape(int(value), depth, False)
     if isinstance(value, dict) and type(value) is not dict:
         value = dict(value)
-    if type(value) is dict and _has_plain_keys(value):
+    if type(value) is dict and _has_plain_keys(value, ill_formed):
         _check_depth(depth + 1)
         members = original = value
         for key, item in original.items():
-            escaped = _escape(item, depth + 1)
+            escaped = _escape(item, depth + 1, ill_formed)
             if escaped is not item:
                 if members is original:  # Most values need no escape, and so no copy.
                     members = dict(original)
@@ -78,15 +84,15 @@ def _escape(value: Any, depth: int) -> Any:
     _check_depth(depth + 1)
     items = list(chain.from_iterable(value.items()) if isinstance(value, dict) else value)
     for position in range(len(items)):
-        items[position] = _escape(items[position], depth + 1)
+        items[position] = _escape(items[position], depth + 1, ill_formed)
     if isinstance(value, list):
         return items
     return {"$tuple" if isinstance(value, tuple) else "$map": items}
 
 
-def _has_plain_keys(members: dict[Any, Any]) -> bool:
+def _has_plain_keys(members: dict[Any, Any], ill_formed: bool) -> bool:
     for key in members:
-        if type(key) is not str or key in _TAGS or not is_well_formed(key):
+        if type(key) is not str or key in _TAGS or (ill_formed and not is_well_formed(key)):
             return False
     return True
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import Enum
+from functools import lru_cache
 
 from eventcodec.apis.base import Api
 from eventcodec.apis.vendors import resolve_vendor
@@ -34,4 +35,9 @@ def make_origin(api: Api, model: Model, vendor: str | None) -> Origin:
         model = None
     if not isinstance(model, _NAME) or not isinstance(vendor, _NAME):
         raise ArgumentError("model and vendor must be strings or None")
-    return Origin(api.name, model, resolve_vendor(model, vendor))
+    return _origin(api.name, model, vendor)
+
+
+@lru_cache(maxsize=64)
+def _origin(api: str, model: str | None, vendor: str | None) -> Origin:
+    return Origin(api, model, resolve_vendor(model, vendor))

@@ -3,10 +3,12 @@ import cython
 from eventcodec.apis.base cimport Wire
 from eventcodec.apis.members cimport as_blob, as_object
 from eventcodec.apis.shapes cimport Fitter
+from eventcodec.framing.aws_errors cimport frame_error
 from eventcodec.framing.eventstream cimport FrameReader
 from eventcodec.jsontext cimport parse_json
 
 cdef Fitter _BLOCK_DELTA
+cdef frozenset _MODELLED_EVENTS, _STRUCTURES
 
 cdef class BedrockWire(Wire):
     cdef FrameReader _frames

@@ -15,17 +15,13 @@ from eventcodec.framing.eventstream import FrameReader
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import Limits
 
-_MODELLED_EVENTS = (
-    "messageStart",
-    "contentBlockStart",
-    "contentBlockDelta",
-    "contentBlockStop",
-    "messageStop",
-    "metadata",
+_MODELLED_EVENTS = frozenset(
+    {"messageStart", "messageStop", "metadata"}
+    | {"contentBlockStart", "contentBlockDelta", "contentBlockStop"}
 )
-_STRUCTURES = (
-    *("reasoningContent", "citation", "toolUse", "toolResult", "image"),
-    *("usage", "metrics", "trace", "performanceConfig", "serviceTier"),
+_STRUCTURES = frozenset(
+    {"reasoningContent", "citation", "toolUse", "toolResult", "image"}
+    | {"usage", "metrics", "trace", "performanceConfig", "serviceTier"}
 )
 _DOCUMENTS = ("json", "input")
 _BLOCK_DELTA = Fitter(BlockDelta)
@@ -118,13 +114,21 @@ def _decode_blob(owner: Any, name: str) -> None:
 
 def _settle_members(members: dict[str, Any]) -> None:
     """To boto3, a null member is an absent one. Inside an unknown member, it may be data."""
-    for name, value in list(members.items()):
+    has_null = False
+    for name, value in members.items():
         if value is None:
-            del members[name]
-        elif name == "start" and type(value) is dict:
-            _settle_members(value)
+            has_null = True
         elif name in _STRUCTURES:
             _drop_nulls(value)
+        elif type(value) is dict and name == "start":
+            _settle_members(value)
+    if has_null:
+        _remove_null_members(members)
+
+
+def _remove_null_members(members: dict[str, Any]) -> None:
+    for name in [name for name, value in members.items() if value is None]:
+        del members[name]
 
 
 def _drop_nulls(value: Any) -> None:
@@ -132,8 +136,11 @@ def _drop_nulls(value: Any) -> None:
         for item in value:
             _drop_nulls(item)
     elif type(value) is dict:
-        for name in list(value):
-            if value[name] is None:
-                del value[name]
-            elif name not in _DOCUMENTS:
-                _drop_nulls(value[name])
+        has_null = False
+        for name, member in value.items():
+            if member is None:
+                has_null = True
+            elif type(member) in (dict, list) and name not in _DOCUMENTS:
+                _drop_nulls(member)
+        if has_null:
+            _remove_null_members(value)

@@ -2,8 +2,9 @@ import cython
 
 from eventcodec.history.repairs.context cimport Context, Turn, is_blank, is_reasoning
 from eventcodec.history.repairs.reasoning cimport filter_reasoning
-from eventcodec.history.repairs.tools cimport fit_input, fit_json, fit_name, fit_result
-from eventcodec.history.surrogates cimport well_formed
+from eventcodec.history.repairs.tools cimport (
+    fit_input, fit_json, fit_name, fit_result, fit_surrogates,
+)
 
 @cython.locals(blocks=list, has_blank=bint)
 cpdef repair_content(Turn turn, Context context)

@@ -19,9 +19,9 @@ from eventcodec.history.repairs.tools import (
     fit_json,
     fit_name,
     fit_result,
+    fit_surrogates,
     result_as_blocks,
 )
-from eventcodec.history.surrogates import well_formed
 from eventcodec.message import NO_EXTRA, Json, Media, Native, Text, ToolCall, ToolResult
 
 
@@ -57,14 +57,12 @@ def _fit_block(block: Any, place: Place, turn: Turn, context: Context) -> Any:
         return _fit_tool_result(block, turn, context)
     if block.extra is not NO_EXTRA or type(block) is Native:
         context.has_cache_points = True
-    mended = well_formed(block)
-    if mended is not block:
-        context.report("lone-surrogate", turn, "it is sent as U+FFFD")
-    if type(mended) is ToolCall:
-        return _fit_tool_call(mended, turn, context)
-    if type(mended) is Json:
-        return fit_json(mended, place == "result", turn, context)
-    return mended
+    block = fit_surrogates(block, turn, context)
+    if type(block) is ToolCall:
+        return _fit_tool_call(block, turn, context)
+    if type(block) is Json:
+        return fit_json(block, place == "result", turn, context)
+    return block
 
 
 def _fit_tool_call(call: Any, turn: Turn, context: Context) -> Any:
@@ -88,10 +86,7 @@ def _fit_tool_result(result: Any, turn: Turn, context: Context) -> Any:
     result = fit_result(result, fitted, turn, context)
     if result.extra is not NO_EXTRA or not result.call_id.isascii():
         context.has_cache_points = True
-        mended = well_formed(result)
-        if mended is not result:
-            context.report("lone-surrogate", turn, "it is sent as U+FFFD")
-        result = mended
+        result = fit_surrogates(result, turn, context)
     if turn.role == "user" or (turn.role == "assistant" and result.call_id in context.server_calls):
         return result
     context.report("misplaced-block", turn, f"a {turn.role} message cannot hold a tool result")

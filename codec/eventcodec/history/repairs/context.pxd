@@ -5,6 +5,7 @@ cpdef bint is_blank(object block) except -1
 cpdef bint vendors_differ(object one, object other) except -1
 
 @cython.final
+@cython.no_gc
 cdef class Turn:
     cdef public object position, message, role, origin, place, stale_reasoning
     cdef public list blocks

@@ -3,6 +3,7 @@ import cython
 from eventcodec.history.repairs.context cimport Context, Turn, is_blank
 from eventcodec.history.surrogates cimport well_formed
 
+cpdef object fit_surrogates(object value, Turn turn, Context context)
 cpdef object fit_name(object call, Turn turn, Context context)
 cpdef object fit_input(object call, Turn turn, Context context)
 cpdef object fit_json(object block, bint in_result, Turn turn, Context context)

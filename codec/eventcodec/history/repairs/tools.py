@@ -37,6 +37,13 @@ def legal_name(name: str) -> str:
     return _NOT_IN_NAMES.sub("_", name[:64])
 
 
+def fit_surrogates(value: Any, turn: Turn, context: Context) -> Any:
+    mended = well_formed(value)
+    if mended is not value:
+        context.report("lone-surrogate", turn, "it is sent as U+FFFD")
+    return mended
+
+
 def fit_name(call: ToolCall, turn: Turn, context: Context) -> ToolCall:
     if _is_legal_name(call.name):
         return call
@@ -53,10 +60,8 @@ def fit_input(call: ToolCall, turn: Turn, context: Context) -> ToolCall:
         problem = "is not a JSON object"
     else:
         if not context.dialect.needs_plain_objects or _is_plain(value, False):
-            if "\\u" not in call.arguments or (mended := well_formed(value)) is value:
-                return call
-            context.report("lone-surrogate", turn, "it is sent as U+FFFD")
-            return replace(call, arguments=write_json(mended))
+            mended = fit_surrogates(value, turn, context) if "\\" in call.arguments else value
+            return call if mended is value else replace(call, arguments=write_json(mended))
         problem = "has a blank key"
     context.report("tool-input", turn, f"the input of {excerpt(call.id)} {problem}")
     return replace(call, arguments=write_json({placeholders.RAW_INPUT_KEY: call.arguments}))

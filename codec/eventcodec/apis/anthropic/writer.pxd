@@ -1,0 +1,2 @@
+from eventcodec.apis.members cimport without
+from eventcodec.jsontext cimport parse_json, write_json

@@ -1,0 +1,4 @@
+import cython
+
+@cython.locals(system=list, messages=list, position=Py_ssize_t)
+cpdef window_of(list entries)
