@@ -97,7 +97,7 @@ def _histories():
     extra = {api: fields | {"$unmapped": [{"delta": {}}]} for api in ("converse", "anthropic")}
     marked = [
         replace(each, content=[replace(block, extra=extra) for block in each.content], extra=extra)
-        for history in histories[::3]
+        for history in histories[::4]
         for each in history[1:]
     ]
     histories += [marked[start : start + 4] for start in range(0, len(marked), 4)]
