@@ -31,7 +31,7 @@ def test_errors_pickle_and_copy(error):
     ("api", "body"),
     [
         ("converse", HOSTILE.encode()),
-        ("converse", wire.delta(HOSTILE, text="x")),
+        ("converse", wire.block_stop(HOSTILE)),
         ("converse", wire.frame({":event-type": "x"}, HOSTILE.encode())),
         ("converse", wire.exception(HOSTILE[:1000], HOSTILE)),
         ("anthropic", HOSTILE.encode()),
