@@ -1,11 +1,12 @@
 # Each target sets up what it needs in .venv. PYTHON chooses the interpreter.
 PYTHON ?= python3
 VENV ?= .venv
+DIST ?= dist
 BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCE = pyproject.toml setup.py $(shell find codec -name '*.py' -o -name '*.pxd')
 
-.PHONY: demo test lint fuzz bench wheels clean
+.PHONY: demo test frameworks lint fuzz bench wheels clean
 
 demo: $(VENV)/installed
 	@$(BIN)/python examples/main_job.py
@@ -15,6 +16,9 @@ demo: $(VENV)/installed
 test: $(VENV)/installed $(VENV)/group-test
 	$(if $(filter yes,$(EVENTCODEC_COMPILE)),EVENTCODEC_EXPECT_BUILD=compiled) $(BIN)/python -m pytest -q $(ARGS)
 	EVENTCODEC_EXPECT_BUILD=pure PYTHONPATH=$(CURDIR)/codec $(BIN)/python -m pytest -q $(ARGS)
+
+# The agent frameworks are large, so their tests skip until this has installed them.
+frameworks: $(VENV)/group-frameworks
 
 lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint
 	$(BIN)/ruff check .
@@ -26,14 +30,17 @@ fuzz: $(VENV)/installed $(VENV)/group-test $(VENV)/group-fuzz
 	$(BIN)/python -m fuzz $(ARGS)
 
 bench: $(VENV)/installed $(VENV)/group-bench
-	$(BIN)/python -m benchmarks $(ARGS)
+ifdef ALSO
+	$(MAKE) PYTHON=$(ALSO) VENV=$(VENV)-also $(VENV)-also/installed $(VENV)-also/group-bench
+endif
+	$(BIN)/python -m benchmarks $(if $(ALSO),--also $(VENV)-also/bin/python)
 
 wheels: $(VENV)/group-build
-	EVENTCODEC_COMPILE=no $(BIN)/python -m build
-	EVENTCODEC_COMPILE=yes $(BIN)/python -m build --wheel
+	EVENTCODEC_COMPILE=no $(BIN)/python -m build --outdir $(DIST)
+	EVENTCODEC_COMPILE=yes $(BIN)/python -m build --wheel --outdir $(DIST)
 
 clean:
-	rm -rf $(VENV) dist codec/*.egg-info
+	rm -rf $(VENV) $(VENV)-also $(DIST) codec/*.egg-info
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)

@@ -21,3 +21,16 @@ class Race(NamedTuple):
     unit: str
     prepare: Callable[[], Heat | None]
     """Gives `None` where the workload is not to be had."""
+
+
+# The job, the workload, the peer, and a name for the README and the chart.
+HEADLINES = (
+    ("Bytes to frames", "5,000 events", "botocore", "Bytes to frames"),
+    ("Bytes to events", "5,000 events", "botocore", "Bytes to events"),
+    ("Converse bytes to message", "5,000 events", "botocore + json", "Converse bytes to message"),
+    ("SSE bytes to message", "5,000 events", "Anthropic SDK", "SSE bytes to message"),
+    ("Invoke bytes to message", "5,000 events", "AnthropicBedrock", "Invoke bytes to message"),
+    ("Replay to a Converse body", "400 messages", "botocore", "History to HTTP body"),
+    ("JSON round trip", "400 messages", "json + base64", "JSON round trip"),
+    ("MessagePack round trip", "400 messages", "msgpack", "MessagePack round trip"),
+)

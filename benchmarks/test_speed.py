@@ -1,6 +1,7 @@
 """Times every race with pytest-benchmark. `python -m benchmarks` runs this and reports on it."""
 
 import gc
+import os
 import time
 from functools import lru_cache
 
@@ -8,9 +9,11 @@ import pytest
 
 import eventcodec as ec
 from benchmarks import decoding, histories
-from benchmarks.race import OURS
+from benchmarks.race import HEADLINES, OURS
 
 RACES = [*decoding.races(), *histories.races()]
+if os.environ.get("EVENTCODEC_RACES") == "headline":
+    RACES = [race for race in RACES if any(race[:2] == each[:2] for each in HEADLINES)]
 MOST_RUNNERS = 3
 SECONDS_PER_RUNNER = 0.4
 SHORTEST_ROUND = 0.002
