@@ -133,3 +133,28 @@ def test_an_http_error_raised_inside_a_source_keeps_its_status(server):
 def test_a_manager_that_was_not_entered_is_named(server):
     with pytest.raises(ec.ArgumentError, match="enter it first"):
         ec.read_message(direct(server).messages.stream(**REQUEST), "anthropic")
+
+
+@pytest.mark.parametrize("taken", [1, 3, 99])
+def test_a_stream_whose_start_is_gone_is_refused(server, taken):
+    server.play(wire.sse(*EVENTS), content_type=SSE)
+    messages = direct(server).messages
+    for opening in (messages.create(**REQUEST, stream=True), messages.stream(**REQUEST)):
+        with opening as stream:
+            list(zip(range(taken), stream, strict=False))
+            with pytest.raises(ec.ArgumentError, match="already been taken"):
+                ec.read_message(stream, "anthropic")
+
+
+def test_an_async_stream_whose_start_is_gone_is_refused(server):
+    async def main():
+        async with direct(server, anthropic.AsyncAnthropic) as client:
+            created = await client.messages.create(**REQUEST, stream=True)
+            for opening in (created, client.messages.stream(**REQUEST)):
+                async with opening as stream:
+                    await anext(stream)
+                    with pytest.raises(ec.ArgumentError, match="already been taken"):
+                        await ec.aread_message(stream, "anthropic")
+
+    server.play(wire.sse(*EVENTS), content_type=SSE)
+    asyncio.run(main())

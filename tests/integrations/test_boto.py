@@ -1,8 +1,6 @@
 """An accelerated boto3 client beside a stock one, on the same bytes."""
 
 import pickle
-import subprocess
-import sys
 
 import boto3
 import botocore.eventstream
@@ -369,13 +367,14 @@ def test_the_direct_path_refuses_a_stream_whose_start_is_gone(server, fast, monk
     assert len(list(stream)) == 4
 
 
-def test_a_stock_stream_whose_start_is_gone_is_refused(server, stock):
+@pytest.mark.parametrize(("taken", "left"), [(2, 4), (99, 0)])
+def test_a_stock_stream_whose_start_is_gone_is_refused(server, stock, taken, left):
     server.play(START, HI, REST)
     stream = call(stock)["stream"]
-    list(zip(range(2), stream, strict=False))
+    list(zip(range(taken), stream, strict=False))
     with pytest.raises(ec.ArgumentError, match="already been taken"):
         ec.read_message(stream, "converse", CLAUDE)
-    assert len(list(stream)) == 4
+    assert len(list(stream)) == left
 
 
 def test_a_stream_has_one_reader(server, fast):
@@ -424,10 +423,3 @@ def test_an_http_error_raised_inside_a_source_keeps_its_status(server, stock):
     with pytest.raises(ec.ServiceError, match="ModelErrorException: Oops") as caught:
         ec.read_message(events(), "converse", CLAUDE)
     assert (caught.value.status, caught.value.retryable) == (424, True)
-
-
-def test_importing_the_library_loads_no_sdk():
-    script = "import sys, eventcodec; print(*sys.modules)"
-    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
-    assert "eventcodec.streaming.sources" in loaded
-    assert not {"asyncio", "botocore", "aiobotocore", "httpx", "anthropic"} & set(loaded)

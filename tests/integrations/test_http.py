@@ -45,8 +45,35 @@ def with_aiohttp(url, api):
     return asyncio.run(main())
 
 
+def with_buffered_async_httpx(url, api):
+    async def main():
+        async with httpx.AsyncClient(trust_env=False) as client:
+            return await client.post(url, content=b"{}")
+
+    with ec.stream(asyncio.run(main()), api, CLAUDE) as reply:
+        list(reply)
+    return reply.message
+
+
+def with_buffered_aiohttp(url, api):
+    async def main():
+        async with aiohttp.ClientSession() as client, client.post(url, data=b"{}") as response:
+            await response.read()
+            return await ec.aread_message(response, api, CLAUDE)
+
+    return asyncio.run(main())
+
+
 each_client = pytest.mark.parametrize(
-    "read", [with_httpx, with_buffered_httpx, with_async_httpx, with_aiohttp]
+    "read",
+    [
+        with_httpx,
+        with_buffered_httpx,
+        with_async_httpx,
+        with_buffered_async_httpx,
+        with_aiohttp,
+        with_buffered_aiohttp,
+    ],
 )
 
 
@@ -115,3 +142,21 @@ def test_deltas_come_as_they_arrive_and_leaving_closes_the_response(server, gate
         with ec.stream(response, "converse", CLAUDE) as reply:
             assert next(d for d in reply if isinstance(d, ec.TextDelta)).text == "Hi"
         assert response.is_closed
+
+
+def test_the_wrong_kind_of_reader_is_named_and_takes_nothing(server):
+    async def main():
+        with httpx.stream("POST", server.url, content=b"{}", trust_env=False) as response:
+            with pytest.raises(ec.ArgumentError, match="would block"):
+                await ec.aread_message(response, "converse", CLAUDE)
+            assert ec.read_message(response, "converse", CLAUDE).text == "Hi"
+        async with (
+            httpx.AsyncClient(trust_env=False) as client,
+            client.stream("POST", server.url, content=b"{}") as response,
+        ):
+            with pytest.raises(ec.ArgumentError, match="is asynchronous"):
+                ec.read_message(response, "converse", CLAUDE)
+            assert (await ec.aread_message(response, "converse", CLAUDE)).text == "Hi"
+
+    server.play(START + HI + wire.ending())
+    asyncio.run(main())

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Iterable, Iterator
 from io import BytesIO
-from types import GeneratorType
+from types import AsyncGeneratorType, GeneratorType
 from typing import Any
 
 from eventcodec.errors import ArgumentError, excerpt
@@ -17,6 +17,7 @@ from eventcodec.framing.decoder import as_bytes
 READ_SIZE = 64 * 1024
 
 _IN_MEMORY = (bytes, bytearray, memoryview, list, tuple, BytesIO)
+_UNCLOSABLE = ("gi_running", "ag_running", "is_closed")
 # Claude's events come in either framing. AnthropicBedrock turns frames into SSE for middleware.
 _OTHER_FRAMINGS = {
     ("invoke", "text/event-stream"): "anthropic",
@@ -32,14 +33,23 @@ def unwrap(source: Any) -> Any:
 
 
 def check_unread(source: Any) -> None:
-    """Refuse a botocore stream that has lost its start: the rest could pass for a whole reply."""
-    events = getattr(source, "_event_generator", None)
-    frame = getattr(events, "gi_frame", None) or getattr(events, "ag_frame", None)
-    if frame is not None and frame.f_lineno != frame.f_code.co_firstlineno:
+    """Refuse an SDK's stream that has lost its start, which would pass for the service's fault."""
+    if (events := _sdk_events(source)) is None:
+        return
+    frame = events.gi_frame if type(events) is GeneratorType else events.ag_frame
+    if frame is None or frame.f_lineno != frame.f_code.co_firstlineno:
         raise ArgumentError(
             "events have already been taken from this stream; pass it in before iterating, "
-            "or accelerate() the client, whose streams keep their start"
+            "and take deltas from stream() or astream()"
         )
+
+
+def _sdk_events(source: Any) -> Any:
+    """The generator behind botocore's stream or Anthropic's, which is made on first use."""
+    events = getattr(source, "_event_generator", None)
+    if events is None and hasattr(source, "response"):
+        events = getattr(source, "__dict__", {}).get("_iterator")
+    return events if type(events) in (GeneratorType, AsyncGeneratorType) else None
 
 
 def status_of(source: Any) -> int | None:
@@ -72,10 +82,12 @@ def items_of(source: Any) -> Iterator[Any]:
         items = (body[start : start + READ_SIZE] for start in range(0, len(body), READ_SIZE))
     elif hasattr(type(source), "wire_chunks"):  # A proxy that watches events is not bypassed.
         items = source.wire_chunks()
-    elif hasattr(source, "iter_bytes"):
+    elif hasattr(source, "iter_bytes") and _body_is(Iterable, source):
         items = source.iter_bytes()
-    elif _reads_asynchronously(source) or (
-        isinstance(source, AsyncIterable) and not isinstance(source, Iterator)
+    elif (
+        hasattr(source, "aiter_bytes")
+        or _reads_asynchronously(source)
+        or (isinstance(source, AsyncIterable) and not isinstance(source, Iterator))
     ):
         raise ArgumentError("the source is asynchronous; use astream() or aread_message()")
     elif hasattr(source, "read"):
@@ -94,10 +106,10 @@ def async_items_of(source: Any) -> AsyncIterator[Any]:
         items = _from_memory(items_of(source))
     elif hasattr(type(source), "async_wire_chunks"):
         items = source.async_wire_chunks()
-    elif hasattr(source, "aiter_bytes"):
+    elif hasattr(source, "aiter_bytes") and _body_is(AsyncIterable, source):
         items = source.aiter_bytes()
     elif hasattr(source, "release") and hasattr(getattr(source, "content", None), "iter_any"):
-        items = source.content.iter_any()  # aiohttp
+        items = _aiohttp_chunks(source)
     elif _reads_asynchronously(source):  # Before iteration, by which such readers give lines.
         items = _read_chunks_asynchronously(getattr(source, "read1", source.read))
     elif isinstance(source, AsyncIterable):
@@ -109,11 +121,27 @@ def async_items_of(source: Any) -> AsyncIterator[Any]:
     return aiter(items)
 
 
+def closable(items: Any, source: Any, with_source: bool) -> Iterator[Any]:
+    """The iterator that we opened, then the source, less any that would raise if closed now."""
+    opened = [] if items is source else [items]
+    for resource in [*opened, source] if with_source else opened:
+        # Another thread or task may be waiting in a generator. An httpx response that has been
+        # read suits either kind of reader, but only its own kind may close it.
+        if not any(getattr(resource, state, None) is True for state in _UNCLOSABLE):
+            yield resource
+
+
 async def aclose(resource: Any) -> None:
     """Close something in whichever way it offers, if any."""
     close = getattr(resource, "aclose", None) or getattr(resource, "close", None)
     if close is not None and isinstance(closing := close(), Awaitable):
         await closing
+
+
+def _body_is(kind: type, response: Any) -> bool:
+    """An httpx response has the methods of both kinds, but only one works until it is read."""
+    body = getattr(response, "stream", None)
+    return body is None or getattr(response, "is_closed", True) or isinstance(body, kind)
 
 
 def _is_iterable(source: object) -> bool:
@@ -136,6 +164,13 @@ def _read_chunks(read: Any) -> Iterator[Any]:
 async def _read_chunks_asynchronously(read: Any) -> AsyncIterator[Any]:
     while chunk := await read(READ_SIZE):
         yield chunk
+
+
+def _aiohttp_chunks(response: Any) -> AsyncIterable[bytes]:
+    async def already_read() -> AsyncIterator[bytes]:
+        yield await response.read()  # It keeps the body.
+
+    return already_read() if response.content.at_eof() else response.content.iter_any()
 
 
 async def _from_memory(items: Iterator[Any]) -> AsyncIterator[Any]:

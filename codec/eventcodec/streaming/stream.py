@@ -10,7 +10,13 @@ from eventcodec.message import Message
 from eventcodec.streaming.builder import MessageBuilder
 from eventcodec.streaming.origin import UNSTATED, Model
 from eventcodec.streaming.reading import Reading
-from eventcodec.streaming.sources import aclose, async_items_of, holds_connection, items_of
+from eventcodec.streaming.sources import (
+    aclose,
+    async_items_of,
+    closable,
+    holds_connection,
+    items_of,
+)
 
 _END = object()
 
@@ -55,10 +61,8 @@ class MessageStream(Reading):
         self._release(True)
 
     def _release(self, with_source: bool) -> None:
-        opened = [self._items] if self._items is not self._source else []
-        for resource in [*opened, self._source] if with_source else opened:
-            # A generator that another thread is waiting in cannot be closed.
-            if hasattr(resource, "close") and not getattr(resource, "gi_running", False):
+        for resource in closable(self._items, self._source, with_source):
+            if hasattr(resource, "close"):
                 resource.close()
 
 
@@ -106,11 +110,8 @@ class AsyncMessageStream(Reading):
         await self._release(True)
 
     async def _release(self, with_source: bool) -> None:
-        opened = [self._items] if self._items is not self._source else []
-        for resource in [*opened, self._source] if with_source else opened:
-            # A generator that another task is waiting in cannot be closed.
-            if not getattr(resource, "ag_running", False):
-                await aclose(resource)
+        for resource in closable(self._items, self._source, with_source):
+            await aclose(resource)
 
 
 def stream(
