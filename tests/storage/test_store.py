@@ -249,3 +249,21 @@ def test_a_schema_that_we_cannot_read_is_refused_untouched(location, store, sql,
         with pytest.raises(ec.StorageError, match=cause):
             ec.Store(location)
     assert sql("SELECT data FROM eventcodec_entries") == [(ec.dumps([A], "msgpack"),)]
+
+
+def test_an_expected_length_notices_that_the_last_rows_were_deleted(store, sql):
+    length = store.append("chat", [A, B, C])
+    sql("DELETE FROM eventcodec_entries WHERE position = 2")
+    with pytest.raises(ec.ConflictError, match="has 2 entries"):
+        store.append("chat", A, expected_length=length)
+    assert store.load("chat") == [A, B]
+
+
+def test_opening_need_not_create(location, tmp_path):
+    for _ in range(2):
+        with pytest.raises(ec.StorageError, match=r"No such file|no eventcodec store"):
+            ec.Store(location, create=False)
+    assert not list(tmp_path.iterdir())
+    ec.Store(location).close()
+    with ec.Store(location, create=False) as store:
+        assert store.append("chat", A) == 1

@@ -21,8 +21,10 @@ class AsyncStore:
     after a later one.
     """
 
-    def __init__(self, location: Location, *, timeout: float = DEFAULT_TIMEOUT) -> None:
-        self._store = Store(location, timeout=timeout, lazy=True)
+    def __init__(
+        self, location: Location, *, timeout: float = DEFAULT_TIMEOUT, create: bool = True
+    ) -> None:
+        self._store = Store(location, timeout=timeout, lazy=True, create=create)
 
     async def connect(self) -> None:
         """See `Store.connect`."""

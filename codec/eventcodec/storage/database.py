@@ -71,14 +71,16 @@ class Database(ABC):
     """Whether the data goes when its connection closes."""
 
     @abstractmethod
-    def connect(self) -> Connection:
+    def connect(self, create: bool) -> Connection:
         """A new connection, on which `ensure_schema` has passed."""
 
 
-def ensure_schema(connection: Connection, name: str) -> None:
+def ensure_schema(connection: Connection, name: str, create: bool) -> None:
     """Create the tables in an empty database. Refuse, untouched, one that we cannot read."""
     tables = connection.table_names()
     if not tables:
+        if not create:
+            raise StorageError(f"{name} has no eventcodec store in it")
         connection.begin([_SCHEMA_LOCK])
         if not connection.table_names():  # Another process may have won the lock first.
             for table, columns in TABLES.items():

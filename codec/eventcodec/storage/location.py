@@ -13,7 +13,7 @@ Location = str | os.PathLike[str]
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
 
 # Taken for a path, one of these would put a password in a file's name or in an error.
-_MISTYPED_URL = re.compile(
+URL_LIKE = re.compile(
     r"""
     ://
     | ^\W* (postgres[\w+]* (: | //) | file: | sqlite:)
@@ -37,7 +37,7 @@ def database_at(location: Location, timeout: float) -> Database:
         raise ArgumentError(
             f"unknown URL scheme {excerpt(url[1])}; use postgresql://, or a plain path for SQLite"
         )
-    if _MISTYPED_URL.search(text):
+    if URL_LIKE.search(text):
         raise ArgumentError(
             "the location looks like a mistyped URL or a connection string; "
             "use a str that starts with postgresql://, or a plain path for SQLite"

@@ -26,8 +26,9 @@ _after_fork = ExitStack()
 
 
 class Pool:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, create: bool) -> None:
         self.database = database
+        self._create = create
         self._idle: list[Connection] = []
         self._closed = False
         self._renew_permits()
@@ -60,7 +61,7 @@ class Pool:
             try:
                 connection, is_new = self._idle.pop(), False
             except IndexError:
-                connection, is_new = self.database.connect(), True
+                connection, is_new = self.database.connect(self._create), True
             try:
                 result = operation(connection)
             except BaseException as error:

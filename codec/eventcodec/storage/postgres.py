@@ -95,12 +95,12 @@ class Postgres(Database):
         address = f"{host}/{given.get('dbname', '')}"
         self.name = f"PostgreSQL database {address!r}"
 
-    def connect(self) -> Connection:
+    def connect(self, create: bool) -> Connection:
         connection = PostgresConnection(
             psycopg.connect(autocommit=True, prepare_threshold=None, **self._options), self._timeout
         )
         try:
-            ensure_schema(connection, self.name)
+            ensure_schema(connection, self.name, create)
         except BaseException:
             connection.close()
             raise

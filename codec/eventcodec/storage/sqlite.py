@@ -64,8 +64,8 @@ class SQLite(Database):
         self._timeout = timeout
         self.name = f"SQLite database {self._path!r}"
 
-    def connect(self) -> Connection:
-        address = self._path if self.in_memory else self._create_file()
+    def connect(self, create: bool) -> Connection:
+        address = self._path if self.in_memory else self._file_uri(create)
         connection = SQLiteConnection(
             sqlite3.connect(
                 address,
@@ -78,17 +78,18 @@ class SQLite(Database):
         try:
             connection.execute("PRAGMA synchronous = FULL")
             connection.execute("PRAGMA fullfsync = ON")  # On macOS, fsync stops at a drive's cache.
-            ensure_schema(connection, self.name)
+            ensure_schema(connection, self.name, create)
             self._use_write_ahead_log(connection)
         except BaseException:
             connection.close()
             raise
         return connection
 
-    def _create_file(self) -> str:
+    def _file_uri(self, create: bool) -> str:
         # SQLite would let everyone read it. Its journal and log take the mode of this file.
         with _creating, suppress(FileExistsError):
-            os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
+            if create:
+                os.close(os.open(self._path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600))
         if os.path.getsize(self._path) == 1:  # SQLite takes this for empty, and overwrites it.
             raise sqlite3.DatabaseError("file is not a database")
         return Path(self._path).as_uri() + "?mode=rw"

@@ -34,15 +34,21 @@ class Store:
 
     Every write is atomic and durable. Threads and processes may share a store, across a fork too.
     `timeout` is how many seconds to wait for another writer or for the server. With `lazy`, the
-    database is opened by the first call instead of now. Failures raise `StorageError`.
+    database is opened by the first call instead of now. With `create=False`, the store must exist
+    already. Failures raise `StorageError`.
     """
 
     def __init__(
-        self, location: Location, *, timeout: float = DEFAULT_TIMEOUT, lazy: bool = False
+        self,
+        location: Location,
+        *,
+        timeout: float = DEFAULT_TIMEOUT,
+        lazy: bool = False,
+        create: bool = True,
     ) -> None:
         if not isinstance(timeout, int | float) or not 0 < timeout <= _MAX_TIMEOUT:
             raise ArgumentError(f"timeout must be above 0 and at most {_MAX_TIMEOUT} seconds")
-        self._pool = Pool(database_at(location, timeout))
+        self._pool = Pool(database_at(location, timeout), create)
         if not lazy:
             self.connect()
 
