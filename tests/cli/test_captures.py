@@ -178,3 +178,11 @@ def test_escaped_json_keeps_its_value(cli):
     data = wire.converse(wire.text(0, HOSTILE, "\\" + HOSTILE))
     [message] = ec.loads(cli("build", "--json", given=data).data)
     assert message.text == HOSTILE + "\\" + HOSTILE
+
+
+@pytest.mark.parametrize("format", ["json", "msgpack", "cbor"])
+def test_build_writes_the_format_that_the_name_gives(cli, tmp_path, format):
+    body = wire.converse(wire.text(0, "Hi"))
+    assert cli("build", "-o", f"reply.{format}", given=body).status == 0
+    written = (tmp_path / f"reply.{format}").read_bytes()
+    assert ec.loads(written, format) == [ec.read_message(body, "converse", None)]

@@ -71,7 +71,7 @@ def _is_store(location: str) -> bool:
 
 
 def _load_from_store(location: str, wanted: str | None) -> list[ec.Entry]:
-    with ec.Store(location) as store:
+    with ec.Store(location, create=False) as store:
         if wanted is not None and (entries := store.load(wanted)):
             return entries
         ids = store.conversations()

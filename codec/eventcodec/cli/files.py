@@ -4,21 +4,31 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
+import eventcodec as ec
 from eventcodec.cli import terminal
 from eventcodec.cli.status import FileError, InputError
-from eventcodec.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from eventcodec.serialization.formats import Format
 
 MAX_INPUT_SIZE = 2**30
 _CHUNK_SIZE = 2**22
+_EXTENSIONS: dict[str, Format] = {
+    ".json": "json",
+    ".msgpack": "msgpack",
+    ".mpk": "msgpack",
+    ".cbor": "cbor",
+}
 
 
 def read_input(path: str | None) -> bytes:
     """All of a file, or of standard input."""
     if path is None and os.isatty(0):
-        raise ArgumentError("name a file, or pipe one in; use - to type or paste the input")
+        raise ec.ArgumentError("name a file, or pipe one in; use - to type or paste the input")
     source = 0 if path is None or path == "-" else path
     name = "standard input" if source == 0 else repr(path)
     chunks = []
@@ -43,30 +53,38 @@ class Output:
     """Standard output, or the file that `-o` names."""
 
     def __init__(self, path: str | None, force: bool) -> None:
-        self._path = None if path == "-" else path
+        self.path = None if path == "-" else path
         self._force = force
 
+    def format(self) -> Format | None:
+        """The storage format that the file's extension names."""
+        return _EXTENSIONS.get(os.path.splitext(self.path or "")[1].lower())
+
+    def history(self, entries: list[ec.Entry], format: Format) -> None:
+        write = self.json if format == "json" else self.binary
+        write(ec.dumps(entries, format))
+
     def text(self, text: str) -> None:
-        if self._path is None:
+        if self.path is None:
             terminal.show(text)
         else:
             self.binary(terminal.escape(text).encode())
 
     def json(self, data: bytes) -> None:
-        if self._path is None and terminal.is_terminal():
+        if self.path is None and terminal.is_terminal():
             data = msgspec.json.format(data)
         self.text(data.decode() + "\n")
 
     def binary(self, data: bytes) -> None:
-        if self._path is None:
+        if self.path is None:
             terminal.show_binary(data)
             return
         try:
-            _write_whole(self._path, data, self._force)
+            _write_whole(self.path, data, self._force)
         except FileExistsError:
-            raise FileError(f"{self._path!r} exists; pass --force to replace it") from None
+            raise FileError(f"{self.path!r} exists; pass --force to replace it") from None
         except OSError as error:
-            raise FileError(f"cannot write {self._path!r}: {error.strerror}") from None
+            raise FileError(f"cannot write {self.path!r}: {error.strerror}") from None
 
 
 def _write_whole(path: str, data: bytes, force: bool) -> None:

@@ -30,7 +30,10 @@ def run(options: Namespace) -> Status:
 
 def _write(message: ec.Message, options: Namespace) -> None:
     output = Output(options.output, options.force)
-    if options.json or (options.output or "").lower().endswith(".json"):
-        output.json(ec.dumps([message]))
+    format = output.format()
+    if options.json:
+        output.history([message], "json")
+    elif format:
+        output.history([message], format)
     else:
         output.text(render_message(message))
