@@ -1,0 +1,50 @@
+"""The manual is true: its code runs, its links lead somewhere, and it leaves nothing out."""
+
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import eventcodec as ec
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+RUNNABLE = [
+    *("recipes", "replay", "long-conversations", "store", "storage-format", "flat-records"),
+    *("tool-input-preview", "diagnose", "testing"),
+]
+
+
+def python_blocks(page):
+    return re.findall(r"^```python\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
+
+
+@pytest.mark.parametrize("name", RUNNABLE)
+def test_the_code_on_a_page_runs(name, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    blocks = python_blocks(ROOT / "docs" / f"{name}.md")
+    assert blocks
+    exec("\n".join(blocks), {"__name__": "__main__"})
+
+
+def test_the_readmes_loop_is_accepted_unless_its_reasoning_is_flattened(tmp_path):
+    script = tmp_path / "loop.py"
+    script.write_text(python_blocks(ROOT / "README.md")[1])
+    exact = subprocess.run([sys.executable, script], capture_output=True, text=True)
+    assert (exact.returncode, exact.stdout.count("accepted:")) == (0, 3)
+    flat = subprocess.run([sys.executable, script, "flatten"], capture_output=True, text=True)
+    assert (flat.returncode, flat.stdout.count("accepted:")) == (1, 1)
+    assert "cannot be modified" in flat.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+def test_the_reference_has_every_public_name():
+    reference = (ROOT / "docs" / "api.md").read_text("utf-8")
+    assert [name for name in ec.__all__ if not re.search(rf"`{name}\b", reference)] == []
