@@ -6,6 +6,7 @@ import re
 import sys
 import time
 from contextlib import redirect_stderr
+from hashlib import sha1
 from io import StringIO
 from pathlib import Path
 from random import Random
@@ -59,24 +60,22 @@ def run(target, folder, seconds, runs, seed):
         "timeout": _SECONDS_PER_INPUT,
         "rss_limit_mb": _MEGABYTES,
         "artifact_prefix": f"{folder}{os.sep}",
-        "print_final_stats": 1,
         "reload": 0,  # It goes by the clock, so a seed would not repeat a run.
     }
     arguments = ["fuzz", str(corpus), *(f"-{name}={value}" for name, value in flags.items())]
     started, cpu_before = time.monotonic(), _children_cpu()
     # libFuzzer ends its process, and a fork saves instrumenting the library again.
-    process = multiprocessing.get_context("fork").Process(
-        target=_fuzz, args=(target, arguments, folder / "log")
-    )
+    context = multiprocessing.get_context("fork")
+    executions = context.RawValue("q")  # libFuzzer prints no count after an exception.
+    process = context.Process(target=_fuzz, args=(target, arguments, folder, executions))
     process.start()
     process.join()
     log = (folder / "log").read_text(errors="replace")
-    counted = re.search(r"number_of_executed_units: (\d+)", log)
     return Run(
-        int(counted[1]) if counted else 0,
+        executions.value,
         time.monotonic() - started,
         _children_cpu() - cpu_before,
-        process.exitcode != 0 or not counted,
+        process.exitcode != 0,
         re.sub(r"(?m)^(#\d|INFO:|WARNING: Failed to find).*\n", "", log),
     )
 
@@ -86,8 +85,8 @@ def _children_cpu():
     return times.children_user + times.children_system
 
 
-def _fuzz(target, arguments, log_path):
-    with log_path.open("wb") as log:
+def _fuzz(target, arguments, folder, executions):
+    with (folder / "log").open("wb") as log:
         os.dup2(log.fileno(), 1)
         os.dup2(log.fileno(), 2)
 
@@ -95,7 +94,18 @@ def _fuzz(target, arguments, log_path):
         mutated = target.mutate(data, Random(seed), _guided_bytes)
         return mutated if len(mutated) <= max_size else data
 
-    atheris.Setup(arguments, target.check, custom_mutator=mutate)
+    def check(data):
+        executions.value += 1
+        try:
+            target.check(data)
+        except BaseException:
+            # libFuzzer would save the input at exit, but a forked process runs no exit handlers.
+            path = folder / f"crash-{sha1(data).hexdigest()}"
+            path.write_bytes(data)
+            print(f"The input is {path}", flush=True)
+            raise
+
+    atheris.Setup(arguments, check, custom_mutator=mutate)
     atheris.Fuzz()
 
 

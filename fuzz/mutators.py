@@ -64,8 +64,9 @@ def blind_bytes(data, random):
     return data[:start] + random.choice((b"", random.randbytes(1), data[:8])) + data[end:]
 
 
-def raw(body, mutation):
-    return mutation.bytes(body)
+def headers(body, mutation):
+    """Any two header blocks make another, so joining gives new orders and repeated names."""
+    return body + mutation.donor() if mutation.chance(0.1) else mutation.bytes(body)
 
 
 def json_text(body, mutation):
@@ -85,25 +86,25 @@ def frames(body, mutation):
     random = mutation.random
     parts = _split_frames(body) or _split_frames(mutation.donor())
     position = random.randrange(len(parts))
-    headers, payload = parts[position]
+    block, payload = parts[position]
     roll = random.random()
     if roll < 0.15:
         return mutation.bytes(body)
     if roll < 0.25:
-        lengths = [16 + len(headers) + len(payload), len(headers)]
+        lengths = [16 + len(block) + len(payload), len(block)]
         lengths[random.randrange(2)] = random.choice((*_LENGTHS, lengths[0] - 1, lengths[0] + 1))
         prelude = struct.pack(">II", *lengths)
-        frame = prelude + struct.pack(">I", crc32(prelude)) + headers + payload
+        frame = prelude + struct.pack(">I", crc32(prelude)) + block + payload
         return _join_frames(parts[:position]) + frame + struct.pack(">I", crc32(frame))
     if roll < 0.4:
         _rearrange(parts, _split_frames(mutation.donor()), random)
     elif roll < 0.55:
-        parts[position] = mutation.bytes(headers), payload
+        parts[position] = mutation.bytes(block), payload
     elif roll < 0.6:
         parts[position] = random.choice(_split_frames(mutation.donor()))[0], payload
     else:
         payloads = [each for _, each in _split_frames(mutation.donor())]
-        parts[position] = headers, json_text(payload, mutation._replace(donors=payloads))
+        parts[position] = block, json_text(payload, mutation._replace(donors=payloads))
     return _join_frames(parts)
 
 
@@ -117,7 +118,7 @@ def _split_frames(body):
 
 
 def _join_frames(parts):
-    return b"".join(wire.raw_frame(headers, payload) for headers, payload in parts)
+    return b"".join(wire.raw_frame(block, payload) for block, payload in parts)
 
 
 def document(body, mutation):

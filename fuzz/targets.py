@@ -8,7 +8,7 @@ from fuzz.target import Target
 
 TARGETS = {
     "frames": Target(streams.frames, cache(seeds.frames), mutators.frames),
-    "headers": Target(streams.headers, cache(seeds.headers), mutators.raw),
+    "headers": Target(streams.headers, cache(seeds.headers), mutators.headers),
     "sse": Target(streams.sse, cache(seeds.sse), mutators.sse),
     **{
         api: Target(

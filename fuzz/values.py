@@ -42,7 +42,8 @@ _CONTAINERS = [
 ]
 _ESCAPES = [  # As storage spells what JSON lacks.
     *({"$bytes": "AP8="}, {"$str": "7aC9"}, {"$int": "f" * 3600}, {"$float": "nan"}),
-    *({"$tuple": [1]}, {"$map": [None, 1]}, {"$map": [{"$tuple": []}, 1]}),
+    *({"$tuple": [1]}, {"$map": [None, 1]}, {"$map": ["$int", "1"]}),
+    {"$map": [{"$tuple": []}, 1]},
 ]
 DEPTHS = (3, 120, 124, 126, 128, 250, 254, 256, 270)
 """Around the default `max_depth`, and around the deepest value that is ever kept."""
