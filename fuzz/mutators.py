@@ -152,7 +152,15 @@ def _mutate_tree(tree, donor, mutation):
         _rearrange(tree, donor, random)
         return tree
     root = [tree]
-    owner, key = random.choice(_places(root))
+    places = _places(root)
+    if mutation.chance(0.25):
+        # Arguments and stored free-form values are JSON text, and so documents of their own.
+        for owner, key in random.sample(places, len(places)):
+            text = owner[key]
+            if type(text) is str and text.startswith(("{", "[")) and (inner := values.read(text)):
+                owner[key] = values.write(_mutate_tree(inner, values.read(text), mutation)).decode()
+                return root[0]
+    owner, key = random.choice(places)
     donated = _places([donor])
     namesakes = [place for place in donated if place[1] == key]
     other, other_key = random.choice(namesakes if namesakes and mutation.chance(0.6) else donated)
@@ -186,7 +194,7 @@ def _vary(value, borrowed, mutation):
     if type(value) is bytes:
         return mutation.bytes(value)
     if type(value) is str:
-        return _vary_text(value, borrowed, mutation)
+        return _vary_text(value, mutation)
     if type(value) is list:
         _rearrange(value, borrowed if type(borrowed) is list else [borrowed], random)
         return value
@@ -195,16 +203,11 @@ def _vary(value, borrowed, mutation):
     return borrowed
 
 
-def _vary_text(text, borrowed, mutation):
-    encoded = text.encode("utf-8", "surrogatepass")
-    inner = values.read(encoded) if text.startswith(("{", "[")) else None
-    if inner is not None and mutation.chance(0.8):  # Arguments and stored values are JSON text.
-        donor = values.read(borrowed) if type(borrowed) is str else None
-        return values.write(_mutate_tree(inner, donor or [{"a": 1}], mutation)).decode()
+def _vary_text(text, mutation):
     if mutation.chance(0.5):
         affix = mutation.random.choice(values.TEXTS)
         return mutation.random.choice((affix, text + affix, affix + text))
-    return mutation.bytes(encoded).decode(errors="replace")
+    return mutation.bytes(text.encode("utf-8", "surrogatepass")).decode(errors="replace")
 
 
 def _places(root):
