@@ -1,6 +1,12 @@
 """Each fault that fuzzing has found, in its smallest form."""
 
+import json
+import tracemalloc
+
+import pytest
+
 import eventcodec as ec
+from tests import wire
 
 QUESTION = ec.Message.user("Hi")
 
@@ -9,3 +15,45 @@ def test_a_system_message_sent_as_user_text_stays_so_when_split_from_results():
     history = [QUESTION, ec.Message.assistant(ec.ToolCall("a", "lookup")), ec.Message.system("Go")]
     request = ec.replay(history, "converse", "meta.llama3-3-70b-instruct-v1:0")
     assert request.messages[-1] == {"role": "user", "content": [{"text": "Go"}]}
+
+
+def test_an_integer_too_long_for_json_is_refused_from_an_sdk_as_it_is_from_bytes():
+    def request(number):
+        return [{"role": "user", "content": [{"type": "future", "n": number}]}]
+
+    with pytest.raises(ec.LimitError, match=r"messages.0.: a number's digits"):
+        ec.parse_messages(request(10**4300), "anthropic")
+    history = ec.parse_messages(request(10**4299), "anthropic")
+    assert b"1" + b"0" * 4299 + b"}" in ec.replay(history, "anthropic").json()
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [{"n": float("nan")}, {"n": 10**4300}, {"n": {1: 2}}, {None: 1}],
+    ids=["nan", "long integer", "inner key", "outer key"],
+)
+def test_untyped_fields_with_no_json_form_are_a_replay_error(fields):
+    extra = {"anthropic": fields}
+    for entry in ec.Message("system", "Go", extra=extra), ec.Message.user(ec.Text("Go", (), extra)):
+        with pytest.raises(ec.ReplayError, match="entry 2: "):
+            ec.replay(
+                [QUESTION, ec.Message.assistant("Yes"), entry], "anthropic", "claude-opus-5-5"
+            )
+
+
+def test_a_lone_surrogate_in_the_model_that_a_stream_named():
+    reply = ec.read_message(wire.sse(*wire.claude_events(model="claude\ud83d")), "anthropic")
+    assert json.loads(ec.replay([QUESTION, reply], "anthropic").json())["model"] == "claude\ufffd"
+
+
+def test_unknown_event_types_are_not_held_for_ever():
+    decoder = ec.EventDecoder("converse")
+    tracemalloc.start()
+    try:
+        for number in range(200):
+            name = f"{number:010000}"
+            assert list(decoder.feed(wire.frame({":event-type": name}, b"{}"))) == [{name: {}}]
+        held, _ = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert held < 200_000

@@ -1,7 +1,7 @@
 import cython
 
 cdef object _decode, _encode
-cdef Py_ssize_t _VALUE_OVERHEAD
+cdef Py_ssize_t _VALUE_OVERHEAD, _ALWAYS_PRINTABLE
 
 cpdef object parse_json(object text, Py_ssize_t max_depth)
 

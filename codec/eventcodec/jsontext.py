@@ -14,6 +14,7 @@ from eventcodec.errors import LimitError, ProtocolError, excerpt
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder().encode
 _VALUE_OVERHEAD = 32
+_ALWAYS_PRINTABLE = 256  # Bytes of an integer. Python may be set to write only 640 digits.
 
 
 def parse_json(text: bytes | str, max_depth: int) -> Any:
@@ -56,6 +57,13 @@ def _integer(digits: str) -> int:
         ) from None
 
 
+def _check_printable(number: int) -> None:
+    try:
+        str(number)
+    except ValueError:
+        raise LimitError("a number's digits are past sys.get_int_max_str_digits()") from None
+
+
 def _finite_float(digits: str) -> float:
     number = float(digits)
     if not math.isfinite(number):
@@ -72,7 +80,10 @@ def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
     if isinstance(value, (str, bytes)):
         return _VALUE_OVERHEAD + len(value)
     if isinstance(value, int):
-        return _VALUE_OVERHEAD + value.bit_length() // 8
+        size = value.bit_length() // 8
+        if size > _ALWAYS_PRINTABLE:
+            _check_printable(value)
+        return _VALUE_OVERHEAD + size
     if value is None or (isinstance(value, float) and math.isfinite(value)):
         return _VALUE_OVERHEAD
     if depth >= max_depth:

@@ -113,7 +113,9 @@ class Dialect(ABC):
         """A copy of the untyped fields that this API sent, less the stream's bookkeeping."""
         if extra is NO_EXTRA or self.name not in extra:
             return {}
-        return {name: copy(value) for name, value in extra[self.name].items() if name != UNMAPPED}
+        fields = {name: value for name, value in extra[self.name].items() if name != UNMAPPED}
+        copied: dict[str, Any] = copy(fields) if fields else fields
+        return copied
 
 
 def copy(value: object) -> Any:

@@ -39,7 +39,8 @@ class Request(msgspec.Struct, frozen=True):
         own["messages"] = self.messages
         for name in own.keys() & fields.keys():
             raise ArgumentError(f"{name} comes from the history, so it cannot be passed as well")
-        body = find_dialect(self.api).write_body(well_formed(fields) | own, self.model, invoke)
+        model = well_formed(self.model)  # It may be the one that a stream named.
+        body = find_dialect(self.api).write_body(well_formed(fields) | own, model, invoke)
         try:
             return _encode(body)
         except (TypeError, ValueError, RecursionError) as error:

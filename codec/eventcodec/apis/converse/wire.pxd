@@ -8,6 +8,7 @@ from eventcodec.framing.eventstream cimport FrameReader
 from eventcodec.jsontext cimport parse_json
 
 cdef Fitter _BLOCK_DELTA
+cdef dict _INTERNED
 cdef frozenset _MODELLED_EVENTS, _STRUCTURES
 
 cdef class BedrockWire(Wire):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from typing import Any
 
 from eventcodec.apis.base import Event, Wire
@@ -19,6 +18,8 @@ _MODELLED_EVENTS = frozenset(
     {"messageStart", "messageStop", "metadata"}
     | {"contentBlockStart", "contentBlockDelta", "contentBlockStop"}
 )
+# An interned name compares quickly, but Python 3.12 never frees one, so the set is closed.
+_INTERNED = {name: name for name in (*_MODELLED_EVENTS, "chunk")}
 _STRUCTURES = frozenset(
     {"reasoningContent", "citation", "toolUse", "toolResult", "image"}
     | {"usage", "metrics", "trace", "performanceConfig", "serviceTier"}
@@ -55,7 +56,7 @@ class BedrockWire(Wire):
             if type(event_type) is not str:
                 raise ProtocolError(f"a frame has no :event-type; it holds {excerpt(payload)}")
             self._headers = headers
-            self._event_type = sys.intern(event_type)  # So that comparing it is quick.
+            self._event_type = _INTERNED.get(event_type, event_type)
         return payload
 
     def _nest(self, payload: bytes) -> Event:

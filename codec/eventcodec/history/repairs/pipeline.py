@@ -66,10 +66,17 @@ def write_messages(turns: list[Turn], context: Context) -> list[dict[str, Any]]:
     for turn in turns:
         message = {"role": turn.role, "content": write_blocks(turn, context)}
         if turn.role == "system" and (context.keep_unknown or context.dialect.uniform):
-            # An instruction's other members, such as when it expires, are part of it.
-            message = well_formed(context.dialect.own_fields(turn.message.extra)) | message
+            message = _instruction_members(turn, context) | message
         messages.append(message)
     return messages
+
+
+def _instruction_members(turn: Turn, context: Context) -> Any:
+    """An instruction's other members, such as when it expires, are part of it."""
+    try:
+        return well_formed(context.dialect.own_fields(turn.message.extra))
+    except StreamError as error:
+        raise ReplayError(f"entry {turn.position}: {error}") from None
 
 
 def _has_server_work(turns: list[Turn]) -> bool:
