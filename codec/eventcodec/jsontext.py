@@ -12,7 +12,7 @@ import msgspec
 from eventcodec.errors import LimitError, ProtocolError, excerpt
 
 _decode = msgspec.json.Decoder().decode
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=str.__str__).encode  # The hook takes subclasses of str.
 _VALUE_OVERHEAD = 32
 _ALWAYS_PRINTABLE = 256  # Bytes of an integer. Python may be set to write only 640 digits.
 

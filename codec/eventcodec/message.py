@@ -197,7 +197,7 @@ def parse_arguments(arguments: str, max_depth: int) -> dict[str, Any]:
     if not arguments:
         return {}
     try:
-        value = parse_json(arguments, max_depth)
+        value = parse_json(str.__str__(arguments), max_depth)
     except StreamError as error:
         raise ToolInputError(str(error)) from None
     if type(value) is not dict:

@@ -165,7 +165,6 @@ def test_a_result_too_long_for_any_request_is_shortened_for_the_summariser():
         asst(call("a")),
         user(result("a", "start" + tokens(50_000) + "end")),
     ]
-    history = compacted(history)
     plan = ec.plan_compaction(history, SMALL)
     request = plan.request("converse", model=HAIKU)
     assert ("shortened", 2) in rules(request)
@@ -239,10 +238,70 @@ def test_compaction_always_makes_progress_and_never_parts_a_pair(rounds):
         answers = [result(each, tokens(size)) for each in ids] or [tokens(size)]
         history += map(user, answers) if apart else [user(*answers)]
         covers = 0
-        while SMALL.exceeded(history):
+        while (size := SMALL.size(history)) >= SMALL.usable:
             plan = ec.plan_compaction(history, SMALL)
             assert plan.covers > covers
             covers = plan.covers
             assert_valid(plan.request("anthropic", "claude-haiku-4-5"), has_tools=False)
             history.append(plan.checkpoint("so far"))
+            assert SMALL.size(history) < size
             assert {rule for rule, _ in rules(sent(history))} <= {"merged-turns"}
+
+
+@pytest.mark.parametrize(
+    "huge",
+    [
+        user(
+            result(
+                "a", [ec.Native("anthropic", {"type": "search_result", "title": tokens(30_000)})]
+            )
+        ),
+        user(result("a", [ec.Media("document", "txt", tokens(30_000).encode(), "log")])),
+        asst(think(tokens(30_000), "s"), "word"),
+    ],
+    ids=["native", "text document", "reasoning"],
+)
+def test_any_kind_of_block_can_be_shortened(huge):
+    plan = ec.plan_compaction([user("go"), asst(call("a")), huge], SMALL)
+    request = plan.request("anthropic", "claude-haiku-4-5")
+    assert_valid(request, has_tools=False)
+    assert plan.covers == 3 and b"word" in request.json() and len(request.json()) < 4 * SMALL.usable
+
+
+def test_shortening_withholds_the_signatures_that_it_breaks():
+    long_call = call("a", f'{{"x":"{tokens(20_000)}"}}')
+    history = [
+        user("go"),
+        asst(long_call, think("", "s"), model=BINDING),
+        user(result("a", tokens(9_000))),
+    ]
+    plan = ec.plan_compaction(history, SMALL)
+    assert signatures(plan.request("converse", CLAUDE, has_tools=True)) == ["s"]
+    assert signatures(plan.request("converse", BINDING, has_tools=True)) == []
+
+
+def test_a_summariser_is_not_overfilled_when_usage_exceeds_the_estimate():
+    history = []
+    for n in range(40):
+        history += [user("q"), asst(tokens(2_000), usage=ec.Usage(4_000 * n, 4_000))]
+    reader = ec.Budget(64_000, 4_000)
+    plan = ec.plan_compaction(history, BIG, summariser=reader)
+    assert reader.usable * 0.8 < reader.size(plan.entries) < reader.usable
+
+
+def test_a_web_citation_goes_only_with_its_search_result():
+    url = "https://example.com/a"
+    found = ec.Native(
+        "anthropic", {**FOUND.data, "content": [{"type": "web_search_result", "url": url}]}
+    )
+    arrived = {"anthropic": {"type": "web_search_result_location", "url": url}}
+    cited = ec.Text("fact", [ec.Citation("web", source=url, extra=arrived)])
+    history = [
+        user("a"),
+        asst(SEARCH, found, "ok", api="anthropic"),
+        user("b"),
+        asst(cited, api="anthropic"),
+    ]
+    assert b"citations" in sent(history, "anthropic").json()
+    assert b"citations" not in sent(history, "anthropic", has_tools=False).json()
+    assert b"citations" not in sent([*history, ec.Checkpoint("s", 2)], "anthropic").json()

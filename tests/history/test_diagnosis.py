@@ -69,6 +69,9 @@ MESSAGES = {
     "invalid_json_result": ["content.0.json is invalid. Provide a json object for the field"],
     "empty_error_result": ["content cannot be empty if `is_error` is true"],
     "unsupported_result_status": ["This model doesn't support the status field"],
+    "stale_citation": [
+        "messages.1.content.0.citations.0: Could not find search result for citation index."
+    ],
     "unsupported_result_content": ["extraneous key [toolResult] is not permitted"],
     "first_message_not_user": ["A conversation must start with a user message"],
     "roles_not_alternating": ["must alternate between user and assistant roles"],

@@ -312,3 +312,16 @@ def test_m2_another_vendors_signature_goes_to_that_vendor_alone(text):
 def test_a_cut_record_replays_without_its_reasoning():
     record = saved(Message("assistant", [THINK, "Hi"], complete=False))
     assert replayed(record, "converse")[0] == [{"text": "Hi"}]
+
+
+def test_respacing_arguments_is_no_edit():
+    message = ec.Message.assistant(ec.RedactedReasoning(b"r"), ec.ToolCall("a", "f", '{"a": 1}'))
+    record = ec.to_flat(message)
+    record["tool_calls"][0]["function"]["arguments"] = '{"a":1}'
+    assert ec.from_flat(record) == message
+
+
+def test_an_edited_result_is_still_an_error():
+    record = ec.to_flat(ec.Message.user(ec.ToolResult("a", "a long trace", is_error=True)))
+    edited = ec.from_flat({**record, "content": "trace"})
+    assert edited.content == (ec.ToolResult("a", "trace", is_error=True),)

@@ -540,3 +540,78 @@ def test_thousands_of_calls_with_one_id_each_get_their_own():
     ids = [each["toolUse"]["toolUseId"] for each in calls["content"]]
     assert len(set(ids)) == count
     assert [each["toolResult"]["toolUseId"] for each in results["content"]] == ids
+
+
+@pytest.mark.parametrize("after", [user("never mind"), user(result("a"), "also this")])
+def test_an_open_server_call_survives_only_tool_results(after):
+    reply = asst(SEARCH, call("a"), api="anthropic")
+    assert sent([GO, reply, user(result("a"))], "anthropic").repairs == []
+    assert sketch(sent([GO, reply, after], "anthropic"))[1] == ("assistant", "call(a)")
+
+
+@pytest.mark.parametrize(
+    "media", [ec.Media("audio", "mp3", b"x"), ec.Media("video", "mp4", reference="s3://b/v")]
+)
+def test_media_that_a_result_cannot_hold_is_noted(media):
+    made = sent([GO, asst(call("a")), user(result("a", [media]))], model=NOVA)
+    content = made.messages[2]["content"][0]["toolResult"]["content"]
+    assert content == [{"text": f"({media.kind} omitted)"}]
+
+
+def test_cache_markers_inside_results_count_too():
+    marked = ec.Text("ok", extra={"anthropic": {"cache_control": {"type": "ephemeral"}}})
+    history = [GO, asst(*map(call, "abcde")), user(*[result(each, [marked]) for each in "abcde"])]
+    assert sent(history, "anthropic").json().count(b"cache_control") == 4
+    assert sent(history, "anthropic", cache="1h").json().count(b"cache_control") == 2
+
+
+def test_a_cache_point_may_be_a_system_message_of_its_own():
+    assert len(sent([ec.Message.system("a"), ec.Message.system(CACHE_POINT), GO]).system) == 2
+
+
+def test_instructions_keep_their_own_members():
+    messages = [
+        {"role": "user", "content": [{"type": "text", "text": "go"}]},
+        {
+            "role": "system",
+            "content": [{"type": "text", "text": "once"}],
+            "clear_at": "next_user_message",
+        },
+        {"role": "system", "content": [], "output_config": {"effort": "low"}},
+    ]
+    made = ec.replay(ec.parse_messages(messages, "anthropic"), "anthropic", "claude-opus-5-6")
+    assert (made.messages, made.repairs) == (messages, [])
+
+
+def test_a_signature_does_not_cross_apis_after_content_that_they_show_differently():
+    def crossed(attachment, model):
+        reply = asst(think("", "s"), "y", model=model, api="anthropic")
+        return signatures(sent([user("q", attachment), reply, GO], model=model))
+
+    assert crossed(document("report.pdf"), BINDING) == []
+    assert crossed(document("report.pdf"), CLAUDE) == ["s"]
+    assert crossed(ec.Media("image", "png", b"png"), BINDING) == ["s"]
+
+
+def test_reasoning_made_after_the_tools_went_and_a_reset_is_kept():
+    with_tools = [GO, asst(think("", "old"), call("a"), model=BINDING), user(result("a"))]
+    history = [*with_tools, ec.ResetReasoning(), asst(think("", "new"), "y", model=BINDING), GO]
+    assert signatures(sent(with_tools, model=BINDING, has_tools=False)) == []
+    assert signatures(sent(history, model=BINDING, has_tools=False)) == ["new"]
+
+
+def test_an_origin_made_by_hand_still_names_its_vendor():
+    def kept(origin):
+        return signatures(sent([GO, ec.Message("assistant", [think("", "s"), "y"], origin), GO]))
+
+    assert (kept(ec.Origin("converse", GROK)), kept(ec.Origin(vendor="Anthropic"))) == ([], ["s"])
+
+
+@both_apis
+def test_subclasses_of_str_replay_as_text(api):
+    class Markup(str):
+        pass
+
+    history = [user(Markup("go")), asst(call(Markup("a"), Markup('{"q":1}'))), user(result("a"))]
+    plain = [GO, asst(call("a", '{"q":1}')), user(result("a"))]
+    assert ec.replay(history, api, CLAUDE).json() == ec.replay(plain, api, CLAUDE).json()

@@ -33,6 +33,8 @@ media = pick(
         ec.Media("document", "pdf", b"%PDF", "report"),
         ec.Media("document", "txt", name="a.txt", text="notes"),
         ec.Media("video", "mp4", b"mp4"),
+        ec.Media("audio", "mp3", b"mp3"),
+        ec.Media("document", "pdf", name="stored", reference="s3://bucket/a.pdf"),
     ]
 )
 values = st.builds(ec.Json, pick([{"a": 1}, [1], {"": 1}, "s", {"k": "\udc00"}]))
@@ -74,7 +76,7 @@ def replies(draw, number):
     blocks = draw(st.lists(one_of(texts, reasoning, reasoning, calls, calls, anything), max_size=4))
     if draw(st.integers(0, 5)) == 0:
         at = draw(st.integers(0, len(blocks)))
-        blocks[at:at] = server_work(number, True)
+        blocks[at:at] = server_work(number, draw(st.booleans()))
     origin = ec.Origin(api, model, ec.vendor_of(model))
     return ec.Message("assistant", blocks, origin, complete=draw(st.integers(0, 5)) > 0)
 
@@ -117,6 +119,12 @@ def test_repairing_a_request_again_changes_nothing(history, target, has_tools):
     assert (again.json(), again.repairs) == (request.json(), [])
 
 
+def has_open_server_call(entry):
+    blocks = getattr(entry, "content", ())
+    answers = sum(type(block) is ec.Native and "tool_use_id" in block.data for block in blocks)
+    return sum(type(block) is ec.ToolCall and block.server for block in blocks) > answers
+
+
 def blocks_of(request):
     return [(turn["role"], block) for turn in request.messages for block in turn["content"]]
 
@@ -131,6 +139,8 @@ def test_the_request_behind_each_reply_stays_a_prefix(history, target, has_tools
             break  # A checkpoint or a reset starts afresh.
         if entry.tool_calls and not has_tools:
             break  # No request without tools is behind this reply.
+        if entry.role == "assistant" and any(map(has_open_server_call, history[:position])):
+            continue  # The service's reply to a paused turn would have answered it.
         if entry.role == "assistant" and user("go") in history[:position]:
             earlier = ec.replay(history[:position], *target, has_tools=has_tools)
             assert earlier.system == final.system

@@ -114,3 +114,16 @@ def test_every_reply_can_go_to_both_apis_and_to_another_vendor(path):
         assert_valid(request)
         if api == "converse":
             assert boto_body(request) == json.loads(request.json())
+
+
+@pytest.mark.parametrize("path", STREAMS)
+def test_a_reply_goes_back_to_its_own_model_whole(path):
+    reply = read_reply(path)
+    answers = [ec.ToolResult(call.id, "ok") for call in reply.tool_calls] or ["more"]
+    made = ec.replay([user("go"), reply, user(*answers)], *target_of(path))
+    expected = {"blank-text", "empty-message", "merged-turns", "unsigned-reasoning"}
+    if reply.stop_reason == "max_tokens":
+        expected.add("tool-input")
+    if reply.stop_reason == "pause_turn":
+        expected.add("server-tool")
+    assert {repair.rule for repair in made.repairs} <= expected

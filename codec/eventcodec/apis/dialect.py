@@ -55,8 +55,8 @@ class Dialect(ABC):
         """The HTTP body, given `messages`, `system` and the caller's further fields."""
 
     @abstractmethod
-    def carries_media(self, media: Media) -> bool:
-        """Whether the API has a form for this media."""
+    def carries_media(self, media: Media, place: Place) -> bool:
+        """Whether the API has a form for this media in `place`."""
 
     @abstractmethod
     def carries_native(self, native: Native, place: Place) -> bool:
@@ -88,6 +88,14 @@ class Dialect(ABC):
     def known_part(self, block: Block) -> Block | None:
         """The block less whatever the API's SDK would refuse: itself if that is nothing."""
         return block
+
+    def sources(self, native: Native) -> list[str]:
+        """The addresses by which citations can point into one of the API's own blocks."""
+        return []
+
+    def is_counted_source(self, native: Native) -> bool:
+        """Whether citations point to the block by its number in the request."""
+        return False
 
     def supersedes_attempt(self, native: Native) -> bool:
         """Whether the block marks the point where another model took the reply over."""

@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from functools import lru_cache
 
+from eventcodec.errors import ArgumentError, excerpt
+
 _TRANSPARENT_ARN = re.compile(r"arn:[^/]*:(?:foundation-model|inference-profile)/(.+)")
 _GEOGRAPHIES = frozenset({"us", "us-gov", "eu", "apac", "jp", "au", "ca", "in", "global"})
 _ALIASES = {"moonshotai": "moonshot"}
@@ -25,9 +27,9 @@ _LONGEST_ID = 2048
 
 def split_model_id(model: str | None) -> tuple[str | None, str | None]:
     """The vendor, and the model's own name in lower case. Either is `None` if the id hides it."""
-    if model is None or len(model) > _LONGEST_ID:
-        return None, None
-    return _split(model)
+    if not isinstance(model, str | None):
+        raise ArgumentError(f"a model id must be a string, not {excerpt(model)}")
+    return (None, None) if model is None or len(model) > _LONGEST_ID else _split(model)
 
 
 @lru_cache(maxsize=256)

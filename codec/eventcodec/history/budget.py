@@ -32,6 +32,8 @@ class Budget(Struct, frozen=True):
             is_optional = name in ("input_limit", "reserved")
             if not (type(value) is int and value >= 0) and not (value is None and is_optional):
                 raise ArgumentError(f"{name} must be a number of tokens, not {excerpt(value)}")
+        if not callable(self.counter):
+            raise ArgumentError("counter must be a function from text to a number of tokens")
         if self.usable <= 0:
             limit = self.input_limit or self.context
             raise ArgumentError(
@@ -65,6 +67,8 @@ class Budget(Struct, frozen=True):
         is ignored. `overhead` is added for whatever else the request will carry.
         """
         window = window_of(entries_of(history))
+        if type(overhead) is not int:
+            raise ArgumentError(f"overhead must be a number of tokens, not {excerpt(overhead)}")
         total = overhead
         for position, message in reversed(window.system + window.carried + window.kept):
             is_current = message.complete and position > window.checkpoint_position

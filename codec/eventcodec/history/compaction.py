@@ -27,6 +27,7 @@ INSTRUCTION = (
 
 _KEPT_SHARE = 4  # Recent messages may fill a quarter of the budget,
 _SUMMARY_SHARE = 8  # and an eighth is left for the summary.
+_MOST_UNDERESTIMATE = 3.0
 _SHORTEST_TEXT = 200
 _FINISHED = (None, "end_turn", "stop_sequence")
 
@@ -57,8 +58,9 @@ class CompactionPlan(Struct, frozen=True):
         """
         entries = list(self.entries)
         target = target_of(window_of(entries), api, model, vendor)
-        if not has_tools and resolve_facts(target, api, facts).binds_prefix:
-            entries.append(ResetReasoning())  # Signatures cover the tools, used or not.
+        if resolve_facts(target, api, facts).binds_prefix and (self.shortened or not has_tools):
+            # Signatures cover the tools, used or not, and every word that came before.
+            entries.append(ResetReasoning(self.shortened[0] if has_tools else 0))
         entries.append(Message.user(self.instruction))
         request = replay(
             entries, api, model, vendor=vendor, has_tools=has_tools, facts=facts, **options
@@ -91,17 +93,21 @@ def plan_compaction(
     that cannot read enough at once, the plan covers what it can, and `budget` may still be
     exceeded afterwards. Raises `ReplayError`, with the reason, where no progress is possible.
     """
+    reader = summariser or budget
+    if type(budget) is not Budget or type(reader) is not Budget:
+        raise ArgumentError("budget and summariser must be Budget objects")
     entries = entries_of(history)
     window = window_of(entries)
     messages = [message for _, message in window.kept]
     cuts = safe_cuts(messages)
-    cut = _choose_cut(window, cuts, budget, overhead)
+    scale = _underestimate(budget.size(entries, overhead) - overhead, window, budget)
+    wanted = _choose_cut(window, cuts, budget, overhead, scale)
 
-    reader = summariser or budget
     room = reader.usable - reader.estimate(Message.user(instruction))
+    room = int((room - (0 if summariser else overhead)) / scale)
     room -= _estimate(window.system + window.carried, reader)
-    read = [0, *accumulate(map(reader.estimate, messages[:cut]))]
-    cut = max([each for each in cuts if each <= cut and read[each] < room], default=cuts[0])
+    read = [0, *accumulate(map(reader.estimate, messages[:wanted]))]
+    cut = _readable_cut([each for each in cuts if each <= wanted], read, room)
 
     covers = window.kept[cut][0] if cut < len(messages) else len(entries)
     to_read = entries[:covers]
@@ -116,7 +122,29 @@ def _estimate(placed: list[Placed], budget: Budget) -> int:
     return sum([budget.estimate(message) for _, message in placed])
 
 
-def _choose_cut(window: Window, cuts: list[int], budget: Budget, overhead: int) -> int:
+def _underestimate(counted: int, window: Window, budget: Budget) -> float:
+    """By how much the service's count shows estimates to fall short.
+
+    The count also holds tool definitions, so it is trusted only so far.
+    """
+    estimated = _estimate(window.system + window.carried + window.kept, budget)
+    return min(max(counted / max(estimated, 1), 1.0), _MOST_UNDERESTIMATE)
+
+
+def _readable_cut(cuts: list[int], read: list[int], room: int) -> int:
+    """The furthest cut that the summariser can read up to, given the tokens before each."""
+    count = sum(read[cut] < room for cut in cuts)
+    if count == len(cuts) or count == 0:
+        return cuts[max(count - 1, 0)]
+    whole, further = cuts[count - 1], cuts[count]
+    # What can never be read whole is better shortened now than after a summary that frees little.
+    is_unreadable = read[further] - read[whole] >= room - room // _SUMMARY_SHARE
+    return further if is_unreadable and read[whole] < room // 2 else whole
+
+
+def _choose_cut(
+    window: Window, cuts: list[int], budget: Budget, overhead: int, scale: float
+) -> int:
     """How many of the kept messages to summarise."""
     everything = window.system + window.carried + window.kept
     fixed = overhead + _estimate([each for each in everything if each[1].role == "system"], budget)
@@ -127,9 +155,10 @@ def _choose_cut(window: Window, cuts: list[int], budget: Budget, overhead: int) 
             f"{budget.usable} usable tokens, which leaves no room for a summary"
         )
     messages = [message for _, message in window.kept]
+    room = int(room / scale)
     sizes = [0 if each.role == "system" else budget.estimate(each) for each in messages]
     tail = [*reversed([0, *accumulate(reversed(sizes))])]
-    wanted = min(room, budget.usable // _KEPT_SHARE, tail[0] // 2)
+    wanted = min(room, int(budget.usable / _KEPT_SHARE / scale), tail[0] // 2)
 
     fitting = [cut for cut in cuts if cut < len(messages) and tail[cut] < room]
     prompts = [cut for cut in fitting if is_prompt(messages[cut])]
@@ -143,12 +172,13 @@ def _choose_cut(window: Window, cuts: list[int], budget: Budget, overhead: int) 
 
 
 def _shorten_to_fit(placed: list[Placed], room: int, reader: Budget) -> list[Placed]:
-    length = max(room, 0) * 8
-    while length >= _SHORTEST_TEXT:
-        shorter = [(position, shorten(message, length)) for position, message in placed]
-        if _estimate(shorter, reader) < room:
-            return [new for new, old in zip(shorter, placed, strict=True) if new != old]
-        length = length * 3 // 4
+    for keeps_reasoning in (True, False):
+        length = max(room, 0) * 8
+        while length >= _SHORTEST_TEXT:
+            shorter = [(at, shorten(message, length, keeps_reasoning)) for at, message in placed]
+            if _estimate(shorter, reader) < room:
+                return [new for new, old in zip(shorter, placed, strict=True) if new != old]
+            length = length * 3 // 4
     raise ReplayError(
         f"the summariser's {reader.usable} usable tokens cannot hold the system messages, the "
         "earlier summary and the first exchange, even shortened"

@@ -14,6 +14,8 @@ def safe_cuts(messages: list[Message]) -> list[int]:
         if message.role == "assistant"
         for call_id in answered_calls(message.content)
     }
+    # A server call that has no result can still get one, until a prompt interrupts it.
+    last_prompt = max([at for at, message in enumerate(messages) if is_prompt(message)], default=-1)
     cuts = []
     awaited: set[str] = set()  # The latest reply's calls that have no result yet.
     server_busy_until = -1
@@ -28,8 +30,7 @@ def safe_cuts(messages: list[Message]) -> list[int]:
             if type(block) is ToolResult:
                 awaited.discard(block.call_id)
             elif type(block) is ToolCall and block.server:
-                is_last = index == len(messages) - 1
-                answer = last_answer.get(block.id, len(messages) if is_last or awaited else -1)
+                answer = last_answer.get(block.id, len(messages) if index > last_prompt else -1)
                 server_busy_until = max(server_busy_until, answer)
     if messages and not awaited and server_busy_until < len(messages):
         cuts.append(len(messages))

@@ -246,6 +246,12 @@ _REJECTIONS = (
         "by an S3 reference. Return text from the tool, and put the Media after the ToolResult "
         "in the user message.",
     ),
+    _Rejection(
+        "stale_citation",
+        ("could not find search result for citation", "invalid document index"),
+        "A citation points to a search result or document that is not in the request. Build the "
+        "request with replay(), and remove messages with a Checkpoint instead of deleting them.",
+    ),
     # Shape
     _Rejection(
         "first_message_not_user",

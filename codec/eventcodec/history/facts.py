@@ -31,6 +31,8 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     result_status: bool = True
     beside_results: Literal["anything", "text", "nothing"] = "text"
     """What may share a turn with tool results on Converse. "text" includes images."""
+    result_references: bool = True
+    """Whether media in a tool result may be given by a reference."""
     tool_ids: Literal["api", "plain", "nine"] = "plain"
     """Whatever the API allows; letters, digits, `_` and `-`; or nine letters and digits."""
     cache_points: bool = True
@@ -57,7 +59,7 @@ _TABLE: tuple[tuple[str, str, dict[str, Any]], ...] = (
     ("anthropic", r"claude-(v\d|instant|3-[a-z]|3-5-sonnet-202406)", {"cache_points": False}),
     ("amazon|deepseek|meta|mistral|writer|google|qwen|cohere|ai21", "", _NO_REDACTED),
     ("amazon", "nova", {"result_status": True, "cache_points": True}),
-    ("amazon", "nova-2", _UNSIGNED),
+    ("amazon", "nova-2", _UNSIGNED | {"result_references": False}),
     ("openai", "", {"redacted_reasoning": "model"}),
     ("openai", "gpt-oss", _UNSIGNED | _NO_REDACTED),
     ("moonshot|minimax", "", _UNSIGNED),

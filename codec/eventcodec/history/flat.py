@@ -99,7 +99,7 @@ def _read_state(state: object) -> Message | None:
 
 def _reconcile(flat: Message, exact: Message) -> Message:
     unedited = _read(_write(exact))
-    if _write(flat) == _write(unedited):
+    if _meaning(flat) == _meaning(unedited):
         return exact
     # The edit wins, but it neither changes who wrote the message nor frees a call it left alone.
     pairs = zip(unedited.tool_calls, exact.tool_calls, strict=True)
@@ -108,8 +108,23 @@ def _reconcile(flat: Message, exact: Message) -> Message:
         replace(block, runnable=False) if type(block) is ToolCall and block in barred else block
         for block in flat.content
     ]
+    match content, exact.content:
+        case [ToolResult() as edited], [ToolResult(is_error=True)]:
+            content = [replace(edited, is_error=True)]
     origin = exact.origin if flat.role == exact.role else None
     return Message(flat.role, content, origin, complete=flat.complete)
+
+
+def _meaning(message: Message) -> dict[str, Any]:
+    """The flat fields, with arguments spelled one way, as some databases re-space JSON."""
+    record = _write(message)
+    for call in record.get("tool_calls", ()):
+        with suppress(ToolInputError):
+            function = call["function"]
+            function["arguments"] = write_json(
+                parse_arguments(function["arguments"], DEPTH_CEILING)
+            )
+    return record
 
 
 def _write(message: Message) -> dict[str, Any]:

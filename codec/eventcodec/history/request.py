@@ -10,7 +10,7 @@ from eventcodec.errors import ArgumentError
 from eventcodec.history.facts import find_dialect
 from eventcodec.history.surrogates import well_formed
 
-_encode = msgspec.json.Encoder().encode
+_encode = msgspec.json.Encoder(enc_hook=str.__str__).encode  # The hook takes subclasses of str.
 
 
 class Repair(msgspec.Struct, frozen=True, gc=False):

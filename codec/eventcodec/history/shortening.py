@@ -7,16 +7,19 @@ from typing import Any
 from msgspec.structs import replace
 
 from eventcodec.history import placeholders
+from eventcodec.history.repairs.context import is_reasoning
 from eventcodec.history.repairs.tools import json_text
+from eventcodec.history.tokens import words_of
 from eventcodec.jsontext import write_json
-from eventcodec.message import Json, Media, Message, Text, ToolCall, ToolResult
+from eventcodec.message import Json, Media, Message, Native, Text, ToolCall, ToolResult
 
 
-def shorten(message: Message, length: int) -> Message:
-    """The message without media, and with no text or input much over `length` characters."""
+def shorten(message: Message, length: int, keeps_reasoning: bool) -> Message:
+    """The message without binary media, and with no other block much over `length` characters."""
     if message.role == "system":
         return message
-    return replace(message, content=tuple([_shorten_block(b, length) for b in message.content]))
+    blocks = [block for block in message.content if keeps_reasoning or not is_reasoning(block)]
+    return replace(message, content=tuple([_shorten_block(block, length) for block in blocks]))
 
 
 def _shorten_block(block: Any, length: int) -> Any:
@@ -25,8 +28,10 @@ def _shorten_block(block: Any, length: int) -> Any:
             return Text(_ends(block.text, length))
         case Json():
             return _shorten_block(Text(json_text(block.value)), length)
-        case Media(text=str(text)):
-            return _shorten_block(Text(text), length)
+        case Native() if len(text := json_text(block.data)) > length:
+            return Text(_ends(text, length))
+        case Media() if (words := words_of(block)) is not None:
+            return _shorten_block(Text(words), length)
         case Media():
             return Text(placeholders.OMITTED_MEDIA.format(kind=block.kind))
         case ToolCall() if len(block.arguments) > length:

@@ -51,24 +51,31 @@ def _estimate_block(block: Block, count: Counter) -> int:
             return _PER_TOOL_BLOCK + count(block.call_id) + content
         case Media():
             return _estimate_media(block, count)
-    return count(_words(block.value if isinstance(block, Json) else block.data))
+    return count(_spelled_out(block.value if isinstance(block, Json) else block.data))
 
 
 def _encrypted(base64_length: int) -> int:
     return base64_length * 3 // 4 // _BYTES_PER_TOKEN
 
 
-def _estimate_media(media: Media, count: Counter) -> int:
+def words_of(media: Media) -> str | None:
+    """A plain document's text."""
     if media.text is not None:
-        return count(media.text if isinstance(media.text, str) else "".join(media.text))
+        return media.text if isinstance(media.text, str) else "".join(media.text)
+    if media.data is not None and media.format in _TEXT_FORMATS:
+        return media.data.decode(errors="replace")
+    return None
+
+
+def _estimate_media(media: Media, count: Counter) -> int:
+    if (words := words_of(media)) is not None:
+        return count(words)
     if media.data is None or media.kind == "image":
         return _PER_PICTURE
-    if media.format in _TEXT_FORMATS:
-        return count(media.data.decode(errors="replace"))
     return max(_PER_PICTURE, len(media.data) // _BINARY_BYTES_PER_TOKEN)
 
 
-def _words(value: object) -> str:
+def _spelled_out(value: object) -> str:
     try:
         return repr(value)
     except (ValueError, RecursionError):  # Replay says what is wrong with such a value.

@@ -112,7 +112,8 @@ def _extra(members: dict[str, Any]) -> Fields:
 
 def _take_content(owner: dict[str, Any], required: bool) -> Any:
     if type(owner.get("content")) is str:
-        return [{"type": "text", "text": owner.pop("content")}]
+        text = owner.pop("content")
+        return [{"type": "text", "text": text}] if text or required else []
     return take(owner, "content", list) if required else take_optional(owner, "content", list) or ()
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from eventcodec.apis.anthropic.reader import API, CITATIONS, MEDIA_TYPES, is_url
 from eventcodec.apis.dialect import Dialect, Place, copy
 from eventcodec.apis.members import if_kind, without
-from eventcodec.jsontext import parse_json, write_json
+from eventcodec.jsontext import write_json
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import (
     NO_EXTRA,
@@ -25,6 +25,7 @@ from eventcodec.message import (
     Text,
     ToolCall,
     ToolResult,
+    parse_arguments,
 )
 
 _TEXT_FORMATS = ("txt", "md", "csv", "html")
@@ -56,7 +57,7 @@ class AnthropicDialect(Dialect):
                 written["citations"] = [_write_citation(item) for item in block.citations]
             return written
         if kind is ToolCall:
-            value = parse_json(block.arguments or "{}", DEPTH_CEILING)
+            value = parse_arguments(block.arguments, DEPTH_CEILING)
             return {"type": _call_type(block), "id": block.id, "name": block.name, "input": value}
         if kind is ToolResult:
             written = {"type": "tool_result", "tool_use_id": block.call_id}
@@ -84,7 +85,7 @@ class AnthropicDialect(Dialect):
             return {"anthropic_version": _BEDROCK_VERSION, **rest}
         return fields if model is None else {"model": model, **fields}
 
-    def carries_media(self, media: Media) -> bool:
+    def carries_media(self, media: Media, place: Place) -> bool:
         return _write_source(media) is not None
 
     def carries_redacted(self, data: bytes) -> bool:
@@ -102,6 +103,14 @@ class AnthropicDialect(Dialect):
         for item in if_kind(native.data.get("content"), list) or ():
             lines.append(item.get("text") if type(item) is dict else None)
         return "\n".join([line for line in lines if type(line) is str])
+
+    def sources(self, native: Native) -> list[str]:
+        items = if_kind(native.data.get("content"), list) or ()
+        addresses = [item.get("url") for item in items if type(item) is dict]
+        return [address for address in addresses if type(address) is str]
+
+    def is_counted_source(self, native: Native) -> bool:
+        return native.data.get("type") in ("search_result", "document", "web_fetch_tool_result")
 
     def supersedes_attempt(self, native: Native) -> bool:
         return native.data.get("type") == "fallback"

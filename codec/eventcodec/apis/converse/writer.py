@@ -26,6 +26,7 @@ from eventcodec.message import (
     Text,
     ToolCall,
     ToolResult,
+    parse_arguments,
 )
 
 _LOCATION_NAMES = {kind: name for name, kind in LOCATIONS.items()}
@@ -59,7 +60,7 @@ class ConverseDialect(Dialect):
                 ]  # Nova 2 sends this label, but it is outside the request's enum.
             elif block.server:
                 members["type"] = SERVER_TOOL_USE
-            value = parse_json(block.arguments or "{}", DEPTH_CEILING)
+            value = parse_arguments(block.arguments, DEPTH_CEILING)
             return {
                 "toolUse": {"toolUseId": block.id, "name": block.name, "input": value, **members}
             }
@@ -91,7 +92,9 @@ class ConverseDialect(Dialect):
             raise ArgumentError("InvokeModel takes Claude's own format: replay to 'anthropic'")
         return without(fields, ("modelId",))  # That belongs in the URL.
 
-    def carries_media(self, media: Media) -> bool:
+    def carries_media(self, media: Media, place: Place) -> bool:
+        if media.kind == "audio" and place == "result":
+            return False
         if media.text is not None:
             return media.kind == "document" and media.format in schema.FORMATS["document"]
         has_source = bool(media.data) or (media.reference or "").startswith("s3://")
@@ -110,6 +113,9 @@ class ConverseDialect(Dialect):
             return "\n".join(filter(None, lines))
         guarded: str | None = known.get("guardContent", {}).get("text", {}).get("text")
         return guarded
+
+    def is_counted_source(self, native: Native) -> bool:
+        return "searchResult" in native.data or "document" in native.data
 
     def known_part(self, block: Block) -> Block | None:
         if type(block) is Native:

@@ -6,7 +6,7 @@ from eventcodec.history.repairs.tools cimport (
     fit_input, fit_json, fit_name, fit_result, fit_surrogates,
 )
 
-@cython.locals(blocks=list, has_blank=bint)
+@cython.locals(blocks=list, has_blank=bint, binds_prefix=bint)
 cpdef repair_content(Turn turn, Context context)
 
 cdef _fit_block(object block, object place, Turn turn, Context context)

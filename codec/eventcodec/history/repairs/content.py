@@ -9,9 +9,11 @@ from msgspec.structs import replace
 from eventcodec.apis.dialect import Place
 from eventcodec.errors import excerpt
 from eventcodec.history import placeholders
+from eventcodec.history.repairs.binding import depends_on_api, mark_broken_chain
+from eventcodec.history.repairs.citations import fit_citations
 from eventcodec.history.repairs.context import GAP, Context, Turn, is_blank, is_reasoning
-from eventcodec.history.repairs.portability import fit_citations, fit_fields, fit_media, fit_native
-from eventcodec.history.repairs.reasoning import filter_reasoning, mark_broken_chain
+from eventcodec.history.repairs.portability import fit_fields, fit_media, fit_native
+from eventcodec.history.repairs.reasoning import filter_reasoning
 from eventcodec.history.repairs.server_tools import fit_server_call
 from eventcodec.history.repairs.tools import (
     call_as_text,
@@ -27,15 +29,18 @@ from eventcodec.message import NO_EXTRA, Json, Media, Native, Text, ToolCall, To
 
 def repair_content(turn: Turn, context: Context) -> None:
     """Leave the turn with only blocks that the target takes."""
-    if (context.withheld_reasoning or context.withheld_foreign) and context.facts.binds_prefix:
-        mark_broken_chain(turn, context)
+    binds_prefix = context.facts.binds_prefix
     blocks = []
     has_blank = False
     for block in turn.blocks:
         if is_reasoning(block):
+            if binds_prefix:
+                mark_broken_chain(turn, context)
             block = filter_reasoning(block, turn, context)
             if block is None:
                 continue
+        elif binds_prefix and depends_on_api(block):
+            context.prefix_depends_on_api = True
         block = _fit_block(block, turn.place, turn, context)
         has_blank = has_blank or is_blank(block)
         blocks.append(block)
@@ -48,7 +53,7 @@ def _fit_block(block: Any, place: Place, turn: Turn, context: Context) -> Any:
     elif type(block) is ToolCall and block.server and turn.role == "assistant":
         block = fit_server_call(block, turn, context)
     elif type(block) is Media:
-        block = fit_media(block, turn, context)
+        block = fit_media(block, place, turn, context)
     elif type(block) is Text and block.citations:
         block = fit_citations(block, place, turn, context)
     if block.extra is not NO_EXTRA or (type(block) is Text and block.citations):

@@ -6,9 +6,12 @@ keeps the request behind each reply a prefix of all later ones.
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 from eventcodec.apis.dialect import Dialect, Place
+from eventcodec.apis.registry import APIS
+from eventcodec.apis.vendors import resolve_vendor
 from eventcodec.history.facts import ModelFacts
 from eventcodec.history.request import Repair
 from eventcodec.message import Message, Origin, Reasoning, RedactedReasoning, Text
@@ -17,6 +20,16 @@ UNKNOWN_ORIGIN = Origin()
 
 GAP = Text("")
 """Holds the place of a withheld block until blank content is dealt with."""
+
+
+def dialect_of(api: str) -> Dialect | None:
+    return APIS[api].dialect if api in APIS else None
+
+
+@lru_cache(maxsize=256)
+def _with_vendor(origin: Origin) -> Origin:
+    """An origin that was made by hand may leave the vendor to its model's id."""
+    return Origin(origin.api, origin.model, resolve_vendor(origin.model, origin.vendor))
 
 
 def is_reasoning(block: object) -> bool:
@@ -35,10 +48,11 @@ class Turn:
         self.message = message
         self.role: str = message.role
         self.blocks: list[Any] = list(message.content)
-        self.origin = message.origin or UNKNOWN_ORIGIN
+        self.origin = UNKNOWN_ORIGIN if message.origin is None else _with_vendor(message.origin)
         self.place: Place = "message"
         self.stale_reasoning: tuple[str, str] | None = None  # A rule, and its reason.
         self.stale_citations = False
+        self.members: Any = None  # An instruction's other members, such as when it expires.
 
 
 class Context:
@@ -60,11 +74,14 @@ class Context:
         self.repairs: list[Repair] = []
 
         self.sent_reasoning = False
-        self.withheld_reasoning: set[tuple[Origin, bool]] = set()  # Each origin, and if redacted.
-        self.withheld_foreign = False
-        self.withheld_source = False  # A document or search result, which citations count.
+        self.withheld_vendors: set[str | None] = set()  # Of reasoning missing from the chain.
+        self.prefix_depends_on_api = False
+        self.lost_sources: set[str] = set()  # Addresses that citations can no longer point to.
+        self.renumbered_own = False  # Whether this API's citations now count documents wrongly,
+        self.renumbered_foreign = False  # and whether another API's do.
         self.server_calls: set[str] = set()
-        self.document_names: dict[str, int] = {}  # Each name, and the last suffix tried for it.
+        self.document_names: set[str] = set()
+        self.name_counts: dict[str, int] = {}
         self.has_cache_points = False
 
     def report(self, rule: str, turn: Turn, reason: str) -> None:
@@ -75,8 +92,5 @@ class Context:
         return GAP
 
     def is_other_vendor(self, turn: Turn) -> bool:
-        return vendors_differ(turn.origin, self.target)
-
-
-def vendors_differ(one: Origin, other: Origin) -> bool:
-    return one.vendor is not None and other.vendor is not None and one.vendor != other.vendor
+        ours, theirs = self.target.vendor, turn.origin.vendor
+        return ours is not None and theirs is not None and ours != theirs

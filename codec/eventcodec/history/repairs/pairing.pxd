@@ -16,7 +16,8 @@ cdef class Pairing:
     @cython.locals(blocks=list, position=Py_ssize_t, sent_ids=list)
     cdef _await_calls(self, Turn turn)
 
-    @cython.locals(context=Context, results=list, others=list, turn=Turn, user=Turn)
+    @cython.locals(context=Context, results=list, others=list, turn=Turn, user=Turn,
+                   last_user=Turn)
     cdef _answer(self, list answers, list paired)
 
     @cython.locals(context=Context, sent_ids=list)

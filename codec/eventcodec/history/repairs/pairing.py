@@ -71,10 +71,11 @@ class Pairing:
         context = self._context
         results: list[Any] = []
         others: list[Any] = []
-        user = None
+        user = last_user = None
         for turn in answers:
             if turn.role != "user" or not turn.blocks:
                 continue
+            last_user = turn
             if user is None:
                 user = turn
             else:
@@ -92,7 +93,7 @@ class Pairing:
             paired.append(user)
         for turn in answers:
             if turn is not user and (turn.role == "system" or not turn.blocks):
-                if user is not None and turn.blocks and turn.position < answers[-1].position:
+                if turn.blocks and last_user is not None and turn.position < last_user.position:
                     context.report("system-message", turn, "it must directly precede a reply")
                 paired.append(turn)
 

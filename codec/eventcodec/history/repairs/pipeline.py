@@ -6,14 +6,15 @@ from typing import Any
 
 from eventcodec.errors import ReplayError, StreamError
 from eventcodec.history.repairs import cache, server_tools
+from eventcodec.history.repairs.binding import mark_stale_reasoning
+from eventcodec.history.repairs.citations import note_covered_sources
 from eventcodec.history.repairs.content import repair_content
 from eventcodec.history.repairs.context import Context, Turn
 from eventcodec.history.repairs.pairing import Pairing
-from eventcodec.history.repairs.reasoning import mark_stale_reasoning
 from eventcodec.history.repairs.shape import Shape
 from eventcodec.history.surrogates import well_formed
 from eventcodec.history.window import Window
-from eventcodec.message import Media, Native, ToolCall, ToolResult
+from eventcodec.message import Native, ToolCall
 
 
 def repair(window: Window, context: Context, cache_ttl: Any) -> tuple[list[Turn], list[Turn]]:
@@ -28,15 +29,14 @@ def repair(window: Window, context: Context, cache_ttl: Any) -> tuple[list[Turn]
             server_tools.withhold_superseded_attempt(turn, context)
         server_tools.withhold_unanswered_server_calls(turns, context)
     mark_stale_reasoning(turns, window, context)
-    _mark_stale_citations(turns, window)
+    note_covered_sources(turns, window, context)
 
-    for turn in turns:
-        if turn.role == "system":
-            _place_instruction(turn, context)
     for turn in system + turns:
         try:
+            if turn.role == "system" and turn.place != "system":
+                _place_instruction(turn, context)
             repair_content(turn, context)
-        except ReplayError as error:
+        except (ReplayError, StreamError) as error:
             raise ReplayError(f"entry {turn.position}: {error}") from None
     if context.has_cache_points:
         (cache.remove_points if cache_ttl else cache.drop_misplaced_points)(system + turns, context)
@@ -65,18 +65,8 @@ def write_messages(turns: list[Turn], context: Context) -> list[dict[str, Any]]:
     messages = []
     for turn in turns:
         message = {"role": turn.role, "content": write_blocks(turn, context)}
-        if turn.role == "system" and (context.keep_unknown or context.dialect.uniform):
-            message = _instruction_members(turn, context) | message
-        messages.append(message)
+        messages.append(turn.members | message if turn.members else message)
     return messages
-
-
-def _instruction_members(turn: Turn, context: Context) -> Any:
-    """An instruction's other members, such as when it expires, are part of it."""
-    try:
-        return well_formed(context.dialect.own_fields(turn.message.extra))
-    except StreamError as error:
-        raise ReplayError(f"entry {turn.position}: {error}") from None
 
 
 def _has_server_work(turns: list[Turn]) -> bool:
@@ -90,18 +80,8 @@ def _has_server_work(turns: list[Turn]) -> bool:
 def _place_instruction(turn: Turn, context: Context) -> None:
     if context.facts.system_messages:
         turn.place = "instruction"
+        if context.keep_unknown or context.dialect.uniform:
+            turn.members = well_formed(context.dialect.own_fields(turn.message.extra))
     else:
         context.report("system-message", turn, "the model takes it only as user text")
         turn.role = "user"
-
-
-def _mark_stale_citations(turns: list[Turn], window: Window) -> None:
-    """Citations count a request's documents, so compacting one away renumbers the rest."""
-    for _, message in window.covered:
-        for block in message.content:
-            for item in block.content if type(block) is ToolResult else (block,):
-                is_source = type(item) is Media and item.kind == "document"
-                if is_source or (type(item) is Native and message.role == "user"):
-                    for turn in turns:
-                        turn.stale_citations = turn.position < window.checkpoint_position
-                    return

@@ -1,9 +1,9 @@
 import cython
 
-from eventcodec.history.repairs.context cimport Context, Turn, vendors_differ
+from eventcodec.history.repairs.context cimport Context, Turn
 from eventcodec.jsontext cimport is_well_formed
 
 @cython.locals(redacted=bint)
 cpdef object filter_reasoning(object block, Turn turn, Context context)
 
-cdef str _refusal(object origin, bint redacted, object target, object facts)
+cdef str _refusal(object block, Turn turn, Context context)

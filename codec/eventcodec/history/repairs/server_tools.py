@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from eventcodec.errors import ToolInputError, excerpt
-from eventcodec.history.repairs.context import GAP, Context, Turn, is_reasoning
-from eventcodec.history.repairs.portability import dialect_of
+from eventcodec.history.repairs.context import GAP, Context, Turn, dialect_of, is_reasoning
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import Block, Native, ToolCall, ToolResult, parse_arguments
 
@@ -52,15 +51,18 @@ def withhold_superseded_attempt(turn: Turn, context: Context) -> None:
 
 
 def withhold_unanswered_server_calls(turns: list[Turn], context: Context) -> None:
-    """A server call may lack its result only while the service can still supply it."""
+    """A server call may lack its result only until something other than tool results follows it."""
     answered: set[str] = set()
-    user_follows = False
+    results_follow = interrupted = False
     for turn in reversed(turns):
         if turn.role != "assistant":
-            user_follows = user_follows or turn.role == "user"
+            results_follow = True
+            is_answer = turn.role == "user" and all(type(b) is ToolResult for b in turn.blocks)
+            interrupted = interrupted or not is_answer
             continue
         answered |= answered_calls(turn.blocks)
-        can_resume = turn.message.complete and not (user_follows and not turn.message.tool_calls)
+        awaits_results = bool(turn.message.tool_calls) or not results_follow
+        can_resume = turn.message.complete and awaits_results and not interrupted
         for position, block in enumerate(turn.blocks):
             is_open = type(block) is ToolCall and block.server and block.id not in answered
             if is_open and not can_resume:
@@ -82,7 +84,6 @@ def answered_calls(blocks: Iterable[Block]) -> set[str]:
 def fit_server_call(call: ToolCall, turn: Turn, context: Context) -> Any:
     """The call, if the target is the service that ran it."""
     if context.dialect.name not in call.extra or context.is_other_vendor(turn):
-        context.withheld_foreign = True
         problem = "belongs to another service"
     elif not context.has_tools:
         problem = "cannot go in a request that defines no tools"

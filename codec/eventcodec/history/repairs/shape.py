@@ -7,7 +7,7 @@ from typing import Any
 from eventcodec.history import placeholders
 from eventcodec.history.repairs.context import Context, Turn, is_reasoning
 from eventcodec.history.repairs.server_tools import is_paused, opens_conversation
-from eventcodec.message import Media, Message, Text, ToolResult
+from eventcodec.message import Media, Message, Native, Text, ToolResult
 
 
 class Shape:
@@ -20,7 +20,7 @@ class Shape:
 
     def arrange(self, turns: list[Turn]) -> list[Turn]:
         for turn in turns:
-            if not turn.blocks:
+            if not turn.blocks and not turn.members:
                 self._context.report("empty-message", turn, "it has nothing that can be sent")
                 if turn.role == "assistant":
                     self._end_request()  # As the request behind this reply was ended.
@@ -48,10 +48,6 @@ class Shape:
         self._turns.append(Turn(cause.position, Message(role, text)))
         self._has_text = True
         self._context.report(f"inserted-{role}-turn", cause, reason)
-
-    def _merge(self, turn: Turn) -> None:
-        self._context.report("merged-turns", turn, f"it joins the {turn.role} turn before it")
-        self._turns[-1].blocks.extend(turn.blocks)
 
     def _add_user(self, turn: Turn) -> None:
         context = self._context
@@ -92,7 +88,8 @@ class Shape:
         elif last_role == "assistant" and not is_paused(self._turns[-1], self._context):
             # Merging would move reasoning from the start of its message, or join two runs.
             if self._can_continue(self._turns[-1]) and not any(map(is_reasoning, turn.blocks)):
-                self._merge(turn)
+                self._context.report("merged-turns", turn, "it joins the reply before it")
+                self._turns[-1].blocks.extend(turn.blocks)
                 self._turns[-1].message = turn.message
                 return
             self._insert("user", turn, "it follows another reply")
@@ -100,12 +97,13 @@ class Shape:
 
     def _add_system(self, turn: Turn) -> None:
         last_role = self._last_role()
-        if last_role == "system":
-            self._merge(turn)
-            return
-        if last_role != "user":
+        if last_role is None or (last_role == "assistant" and not self._ends_in_result()):
             self._insert("user", turn, "a system message must follow a user turn")
         self._turns.append(turn)
+
+    def _ends_in_result(self) -> bool:
+        last = self._turns[-1].blocks[-1]
+        return type(last) is Native and self._context.dialect.answered_call(last) is not None
 
     def _can_continue(self, turn: Turn) -> bool:
         if is_paused(turn, self._context):
