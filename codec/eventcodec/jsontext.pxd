@@ -11,4 +11,6 @@ cpdef Py_ssize_t weigh(object value, Py_ssize_t max_depth, Py_ssize_t depth=*) e
 cpdef str write_json(object value)
 cpdef bint is_well_formed(object text) except -1
 cpdef str mend_surrogates(object text, str errors)
-cpdef object copy_plain(object value, Py_ssize_t max_depth)
+
+@cython.locals(copy=dict)
+cpdef object copy_plain(object value, Py_ssize_t max_depth, Py_ssize_t depth=*)

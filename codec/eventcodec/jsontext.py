@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from decimal import Decimal
 from typing import Any
 
 import msgspec
@@ -13,6 +12,13 @@ from eventcodec.errors import LimitError, ProtocolError, excerpt
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder(enc_hook=str.__str__).encode  # The hook takes subclasses of str.
+_PLAIN_FORMS: tuple[tuple[Any, Any], ...] = (
+    (float, float),
+    (int, int),
+    (bytes, (bytes, bytearray, memoryview)),
+    (list, (list, tuple)),
+    (dict, Mapping),
+)
 _VALUE_OVERHEAD = 32
 _ALWAYS_PRINTABLE = 256  # Bytes of an integer. Python may be set to write only 640 digits.
 
@@ -76,7 +82,7 @@ def _too_deep(max_depth: int) -> LimitError:
 
 
 def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
-    """The rough size of a JSON-like value. Raises for one that is too deep, or not plain data."""
+    """The rough size of parsed or copied data. Raises where it is too deep, or has no JSON form."""
     if isinstance(value, (str, bytes)):
         return _VALUE_OVERHEAD + len(value)
     if isinstance(value, int):
@@ -89,12 +95,10 @@ def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
     if depth >= max_depth:
         raise _too_deep(max_depth)
     size = _VALUE_OVERHEAD
-    if isinstance(value, dict):
+    if type(value) is dict:
         for key, item in value.items():
-            if not isinstance(key, str):
-                raise ProtocolError(f"a JSON key must be a string, not {excerpt(key)}")
             size += len(key) + weigh(item, max_depth, depth + 1)
-    elif isinstance(value, (list, tuple)):
+    elif type(value) is list:
         for item in value:
             size += weigh(item, max_depth, depth + 1)
     else:
@@ -102,25 +106,40 @@ def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
     return size
 
 
-def copy_plain(value: object, max_depth: int) -> Any:
-    """A deep copy as plain data, with an SDK's objects as dicts. Raises as `weigh` does."""
-    try:
-        copy = msgspec.to_builtins(value, builtin_types=(bytes, Decimal), enc_hook=_plain_form)
-    except RecursionError:
-        raise _too_deep(max_depth) from None
-    except (TypeError, ValueError) as error:
-        raise ProtocolError(f"expected JSON data: {excerpt(str(error))}") from None
-    weigh(copy, max_depth)
-    return copy
+def copy_plain(value: Any, max_depth: int, depth: int = 0) -> Any:
+    """A deep copy in exact built-in types, with tuples as lists and an SDK's objects as dicts."""
+    kind = type(value)
+    if kind is str or kind is int or kind is bool or kind is bytes or value is None:
+        return value
+    if kind is dict or kind is list:
+        if depth >= max_depth:
+            raise _too_deep(max_depth)
+        if kind is list:
+            return [copy_plain(item, max_depth, depth + 1) for item in value]
+        copy = {}
+        for key, item in value.items():
+            copy[key if type(key) is str else _plain_key(key)] = copy_plain(
+                item, max_depth, depth + 1
+            )
+        return copy
+    plain = _plain_form(value)
+    return copy_plain(plain, max_depth, depth) if type(plain) in (dict, list) else plain
+
+
+def _plain_key(key: object) -> str:
+    if not isinstance(key, str):
+        raise ProtocolError(f"a JSON key must be a string, not {excerpt(key)}")
+    return str.__str__(key)
 
 
 def _plain_form(value: Any) -> Any:
-    if hasattr(value, "to_dict"):
-        return value.to_dict(mode="json", warnings=False)
-    if isinstance(value, Mapping):
-        return dict(value)
     if isinstance(value, str):
         return str.__str__(value)
+    for kind, members in _PLAIN_FORMS:
+        if isinstance(value, members):
+            return kind(value)
+    if hasattr(value, "to_dict"):
+        return value.to_dict(mode="json", warnings=False)
     raise ProtocolError(f"expected JSON data, not {excerpt(value)}")
 
 

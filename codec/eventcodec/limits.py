@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
-from eventcodec.errors import ArgumentError
+from eventcodec.errors import ArgumentError, excerpt
 
 _MIB = 1024 * 1024
 
@@ -32,3 +32,8 @@ class Limits(Struct, frozen=True, kw_only=True):
 
 
 DEFAULT_LIMITS = Limits()
+
+
+def check_limits(limits: object) -> None:
+    if not isinstance(limits, Limits):
+        raise ArgumentError(f"limits must be a Limits, not {excerpt(limits)}")

@@ -72,3 +72,20 @@ def test_v1_input_is_parsed_once(monkeypatch):
         builder.snapshot()
     assert builder.finish().tool_calls[0].runnable
     assert parsed == ['{"q":1}']
+
+
+@pytest.mark.parametrize(
+    ("frames", "runnable"),
+    [
+        (wire.call(0, "a") + wire.block_stop(1), [False]),
+        (wire.call(0, "a") + wire.call(1, "b"), [True, False]),
+        (
+            wire.block_start(0, toolUse={"name": "f", "toolUseId": "a"}) + wire.call(1, "b"),
+            [False, False],
+        ),
+    ],
+    ids=["blank text follows", "the first one stopped", "the first one never stopped"],
+)
+def test_which_calls_without_input_a_token_limit_cut(frames, runnable):
+    message = ec.read_message(wire.converse(frames, stop="max_tokens"), "converse", None)
+    assert [call.runnable for call in message.tool_calls] == runnable

@@ -208,3 +208,8 @@ def test_only_text_and_finished_server_work_go_back_from_before_a_fallback(next_
 def test_a_space_in_a_block_of_its_own_still_parts_two_words(next_request):
     made = next_request(wire.converse(wire.text(0, "in"), wire.text(1, " "), wire.text(2, "1440")))
     assert sketch(made)[1] == ("assistant", "in", " 1440")
+
+
+def test_an_unknown_delta_of_a_known_block_is_reported(next_request):
+    made = next_request(wire.converse(wire.delta(0, text="x"), wire.delta(0, future={"a": 1})))
+    assert (sketch(made)[1], rules(made)) == (("assistant", "x"), [("unknown-content", 1)])

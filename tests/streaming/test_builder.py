@@ -117,3 +117,86 @@ def test_a_stream_that_lost_its_beginning_is_not_whole():
     with pytest.raises(ec.ProtocolError, match="no messageStart") as caught:
         ec.read_message(wire.text(0, "the end") + wire.ending(), "converse", None)
     assert (caught.value.partial.text, caught.value.partial.complete) == ("the end", False)
+
+
+def test_kinds_that_take_turns_at_one_index_are_never_fused_or_reordered():
+    def reasoning(**members):
+        return wire.delta(0, reasoningContent=members)
+
+    frames = [
+        reasoning(redactedContent=b"\0"),
+        wire.delta(0, text="T"),
+        reasoning(text="x") + reasoning(signature="s"),
+        reasoning(redactedContent=b"\xff"),
+        wire.delta(0, text="U"),
+        wire.call(0, "a", "{}"),
+    ]
+    assert ec.read_message(wire.converse(*frames), "converse", None).content == (
+        ec.RedactedReasoning(b"\0"),
+        ec.Text("T"),
+        ec.Reasoning("x", "s"),
+        ec.RedactedReasoning(b"\xff"),
+        ec.Text("U"),
+        ec.ToolCall("a", "lookup", "{}"),
+    )
+
+
+class Words(str):
+    pass
+
+
+class Count(int):
+    pass
+
+
+class Members(dict):
+    pass
+
+
+def subclassed(value):
+    if isinstance(value, dict):
+        return Members({Words(key): subclassed(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return tuple(map(subclassed, value))
+    return {str: Words, int: Count, bytes: bytearray}.get(type(value), lambda same: same)(value)
+
+
+CLAUDE_EVENTS = wire.claude_events(
+    wire.claude_block(0, {"type": "text", "text": ""}, {"type": "text_delta", "text": "Hi"}),
+    [{"type": "citation", "k": 1}, {"type": "future", "chunk": 1}],
+)
+
+
+@pytest.mark.parametrize(
+    ("api", "body"),
+    [
+        ("converse", wire.converse(wire.redacted(0, b"r"), wire.text(1, "Hi"), wire.call(2, "a"))),
+        ("anthropic", wire.sse(*CLAUDE_EVENTS)),
+        ("invoke", wire.invoke(*CLAUDE_EVENTS)),
+    ],
+    ids=["converse", "anthropic", "invoke"],
+)
+def test_events_made_of_subclasses_give_the_same_message_as_bytes(api, body):
+    events = list(ec.EventDecoder(api).feed(body))
+    message = ec.read_message(body, api, None)
+    assert ec.read_message(map(subclassed, events), api, None) == message
+    if api == "invoke":
+        chunks = [subclassed({"chunk": {"bytes": wire.to_json(event)}}) for event in events]
+        assert ec.read_message(chunks, api, None) == message
+
+
+def test_a_delta_that_lacks_only_its_blank_line_is_delivered_before_the_cut():
+    seen = []
+    with pytest.raises(ec.TruncatedStreamError):
+        seen.extend(ec.stream(wire.sse(*CLAUDE_EVENTS[:3])[:-1], "anthropic"))
+    assert seen[-1] == ec.TextDelta(0, "Hi")
+
+
+def test_limits_of_the_wrong_type_are_named():
+    for use in (
+        ec.EventDecoder,
+        ec.MessageBuilder,
+        lambda api, **options: ec.parse_messages([], api, **options),
+    ):
+        with pytest.raises(ec.ArgumentError, match="must be a Limits"):
+            use("anthropic", limits={"max_depth": 1})

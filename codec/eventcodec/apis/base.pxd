@@ -17,5 +17,4 @@ cdef class Mapping:
     cdef add(self, object event)
     cpdef add_response(self, object response)
     cdef dict plain_event(self, object event)
-    cdef dict admit_object(self, object value, str what)
     cdef name_model(self, object model, bint replaces)

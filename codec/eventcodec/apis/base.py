@@ -37,7 +37,7 @@ class Wire:
 
 
 class Mapping:
-    """Events to calls on a `Reply`. It takes apart only what it has admitted."""
+    """Events to calls on a `Reply`. It takes them apart, so it works on a copy of an SDK's."""
 
     def __init__(self, reply: Reply) -> None:
         self.reply = reply
@@ -49,19 +49,16 @@ class Mapping:
 
     def add(self, event: Any) -> None:
         """Take one event as an SDK gives it."""
-        self.apply(event if type(event) is dict else self.plain_event(event))
+        self.apply(self.plain_event(event))
 
     def add_response(self, response: Any) -> None:
         """Take a whole, non-streaming reply."""
         raise NotImplementedError
 
     def plain_event(self, event: object) -> Event:
-        """An SDK's event object as a dict."""
-        return as_object(copy_plain(event, self.reply.limits.max_depth), "an event")
-
-    def admit_object(self, value: object, what: str) -> Event:
-        """A private copy of an object, from which the mapping may remove what it has used."""
-        return as_object(self.blocks.admit(value), what)
+        """A copy of an SDK's event or response, as a plain dict."""
+        # An SDK nests the payload under its type, which is a level that the wire does not have.
+        return as_object(copy_plain(event, self.reply.limits.max_depth, -1), "an event or response")
 
     def name_model(self, model: str, replaces: bool) -> None:
         """Note the model that the stream names. The caller's own name for it otherwise stands."""

@@ -9,7 +9,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from typing import Any, Literal
 
-from eventcodec.jsontext import copy_plain
+from eventcodec.jsontext import copy_plain, weigh
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import NO_EXTRA, UNMAPPED, Block, Citation, Fields, Media, Message, Native
 
@@ -128,4 +128,6 @@ class Dialect(ABC):
 
 def copy(value: object) -> Any:
     """A deep copy of a free-form value, for a request."""
-    return value if type(value) is str else copy_plain(value, DEPTH_CEILING)
+    plain = copy_plain(value, DEPTH_CEILING)
+    weigh(plain, DEPTH_CEILING)  # This refuses what has no JSON form.
+    return plain

@@ -49,8 +49,6 @@ def take(fields: dict[str, Any], name: str, kind: type) -> Any:
     """Remove and give a required member."""
     value = fields.pop(name, None)
     if type(value) is not kind:
-        if kind is list and type(value) is tuple:
-            return list(value)
         raise wrong_member(name, _NAMES[kind], value)
     return value
 

@@ -57,9 +57,9 @@ def vendor_of(model: str | None) -> str | None:
 
 
 def canonical_vendor(vendor: str) -> str:
-    """One spelling for each vendor."""
+    """One spelling for each vendor. A family, such as "claude", stands for its vendor."""
     vendor = vendor.lower()
-    return _ALIASES.get(vendor, vendor)
+    return _ALIASES.get(vendor) or _FAMILIES.get(f"{vendor}-", vendor)
 
 
 def resolve_vendor(model: str | None, vendor: str | None) -> str | None:

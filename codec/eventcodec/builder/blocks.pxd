@@ -1,7 +1,7 @@
 import cython
 
 from eventcodec.builder.draft cimport Draft
-from eventcodec.jsontext cimport copy_plain, weigh
+from eventcodec.jsontext cimport weigh
 
 cdef dict _TEXT_DELTAS, _IMPLIED_SEEDS
 cdef Py_ssize_t _PIECE_OVERHEAD
@@ -9,7 +9,7 @@ cdef Py_ssize_t _PIECE_OVERHEAD
 @cython.final
 cdef class Blocks:
     cdef list deltas
-    cdef bint implied_starts, borrowing, sealed, _in_order
+    cdef bint implied_starts, sealed, _in_order
     cdef Py_ssize_t _max_depth
     cdef object _limits
     cdef long long _room
@@ -19,7 +19,11 @@ cdef class Blocks:
     cdef Draft _current
 
     cdef admit(self, object value)
+
+    @cython.locals(draft=Draft)
     cdef start(self, object index, object seed)
+
+    @cython.locals(draft=Draft)
     cdef text(self, object index, str text)
 
     @cython.locals(draft=Draft)
@@ -29,7 +33,10 @@ cdef class Blocks:
     cdef signature(self, object index, str signature, bint replaces)
 
     cdef tool_input(self, object index, str text)
+
+    @cython.locals(draft=Draft)
     cdef data(self, object index, object kind, bytes data)
+
     cdef item(self, object index, object kind, object item)
 
     @cython.locals(draft=Draft)
@@ -39,7 +46,7 @@ cdef class Blocks:
     cdef bint has_seen(self, object index) except -1
     cdef stop(self, object index)
     cdef list abandon(self, object index)
-    cdef seal(self)
+    cdef list seal(self)
 
     @cython.locals(draft=Draft, blocks=list)
     cdef tuple content(self)
@@ -47,10 +54,11 @@ cdef class Blocks:
     @cython.locals(draft=Draft)
     cdef Draft draft(self, object index, object kind)
 
+    cdef Draft _follow(self, Draft draft)
     cdef Draft _latest(self, object index)
     cdef Draft _touch(self, Draft draft)
 
-    @cython.locals(draft=Draft)
+    @cython.locals(draft=Draft, sibling=Draft, siblings=list)
     cdef Draft _begin(self, object index, object seed)
 
     @cython.locals(shown=str)

@@ -19,7 +19,7 @@ from eventcodec.builder.deltas import (
 )
 from eventcodec.builder.draft import Draft
 from eventcodec.errors import LimitError, ProtocolError
-from eventcodec.jsontext import copy_plain, weigh
+from eventcodec.jsontext import weigh
 from eventcodec.limits import Limits
 from eventcodec.message import Block, Native, Reasoning, RedactedReasoning, Text, ToolCall
 
@@ -42,7 +42,6 @@ class Blocks:
     def __init__(self, limits: Limits) -> None:
         self.deltas: list[Any] | None = None
         self.implied_starts = False  # Whether text and reasoning may begin with a delta.
-        self.borrowing = True  # Whether events belong to the caller, and so must be copied.
         self.sealed = False
         self._max_depth = limits.max_depth
         self._limits = limits
@@ -56,16 +55,19 @@ class Blocks:
         self._current: Draft | None = None
 
     def admit(self, value: object) -> Any:
-        """A value that will be kept, counted against the limits, and ours to take apart."""
-        if self.borrowing:
-            value = copy_plain(value, self._max_depth)
+        """Count a value that will be kept against the limits, and give it back."""
         self._spend(weigh(value, self._max_depth))
         return value
 
     def start(self, index: int, seed: Block) -> None:
         """Begin a block. Any text that it starts with is delivered as its first delta."""
-        if index in self._open:
-            raise ProtocolError(f"block {index} started again before it stopped")
+        for draft in self._open.get(index, ()):
+            if not (
+                self.implied_starts
+                and draft.kind in _IMPLIED_SEEDS
+                and type(seed) not in _IMPLIED_SEEDS
+            ):
+                raise ProtocolError(f"block {index} started again before it stopped")
         if (type(seed) is Text or type(seed) is Reasoning) and seed.text:
             self._append(self._begin(index, replace(seed, text="")), seed.text)
         else:
@@ -73,16 +75,15 @@ class Blocks:
 
     def text(self, index: int, text: str) -> None:
         self._spend(len(text))
-        self._append(self.draft(index, Text), text)
+        draft = self.draft(index, Text)
+        self._append(self._follow(draft) if draft.overtaken and text else draft, text)
 
     def reasoning(self, index: int, text: str) -> None:
         self._spend(len(text))
         draft = self.draft(index, Reasoning)
         if draft.signature and text and self.implied_starts:
             # The signature covers the text before it, so more text is another block.
-            self._open[index].remove(draft)
-            self._end(draft, False)
-            draft = self.draft(index, Reasoning)
+            draft = self._follow(draft)
         self._append(draft, text)
 
     def signature(self, index: int, signature: str, replaces: bool) -> None:
@@ -102,7 +103,10 @@ class Blocks:
     def data(self, index: int, kind: type, data: bytes) -> None:
         """Add bytes to redacted reasoning or to media."""
         self._spend(len(data))
-        self.draft(index, kind).data.extend(data)
+        draft = self.draft(index, kind)
+        if draft.overtaken and data and kind is RedactedReasoning:
+            draft = self._follow(draft)
+        draft.data.extend(data)
 
     def item(self, index: int, kind: type, item: object) -> None:
         """Add an admitted citation to a text, block to a result, or members to a `Native`."""
@@ -133,11 +137,12 @@ class Blocks:
         """Stop the block at `index`, and give it instead of keeping it."""
         return [self._end(draft, True) for draft in self._open.pop(index, ())]
 
-    def seal(self) -> None:
-        """Stop every open block, and refuse any more."""
-        for index in sorted(self._open):
-            self.stop(index)
+    def seal(self) -> list[Block]:
+        """Refuse any more blocks. Stop those that are still open, and give them."""
         self.sealed = True
+        return [
+            self._end(draft, False) for at in sorted(self._open) for draft in self._open.pop(at)
+        ]
 
     def content(self) -> tuple[Block, ...]:
         """All blocks so far, in index order. Only those that changed are joined again."""
@@ -165,6 +170,12 @@ class Blocks:
             return self._begin(index, _IMPLIED_SEEDS[kind])
         raise ProtocolError(f"a delta for block {index} has no open {kind.__name__} to join")
 
+    def _follow(self, draft: Draft) -> Draft:
+        """End a block, and begin another of its kind at its index."""
+        self._open[draft.index].remove(draft)
+        self._end(draft, False)
+        return self._begin(draft.index, _IMPLIED_SEEDS[draft.kind])
+
     def _latest(self, index: int) -> Draft:
         return self._touch(self._open[index][-1])
 
@@ -188,7 +199,10 @@ class Blocks:
         self._blocks.append(seed)
         self._indexes.append(index)
         self._seen.add(index)
-        self._open.setdefault(index, []).append(draft)
+        siblings = self._open.setdefault(index, [])
+        for sibling in siblings:
+            sibling.overtaken = True
+        siblings.append(draft)
         if self.deltas is not None:
             self.deltas.append(BlockStart(index, seed))
         return self._touch(draft)

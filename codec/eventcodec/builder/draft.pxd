@@ -6,7 +6,7 @@ cdef Py_ssize_t _PIECES_PER_RUN
 cdef class Draft:
     cdef object index, seed, kind
     cdef Py_ssize_t position
-    cdef bint changed
+    cdef bint changed, overtaken
     cdef list signature, items, _pieces, _runs
     cdef bytearray data
     cdef dict unmapped

@@ -32,6 +32,7 @@ class Draft:
         self.seed: Any = seed
         self.kind: type = type(seed)
         self.changed = False
+        self.overtaken = False  # Whether a block of another kind has since begun at its index.
         self.signature: list[str] = []
         self.data = bytearray()
         self.items: list[Any] = []  # Citations, a result's content, or changes to a Native.

@@ -15,7 +15,7 @@ from msgspec import Struct
 
 from eventcodec.errors import ArgumentError, StreamError, excerpt
 from eventcodec.jsontext import is_well_formed, mend_surrogates, parse_json
-from eventcodec.limits import DEFAULT_LIMITS, Limits
+from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
 
 _match_scalar: Any = re.compile(r"[-+.0-9a-zA-Z]*").match
 _match_whole_characters: Any = re.compile(
@@ -159,8 +159,7 @@ class ToolInputPreview:
     """
 
     def __init__(self, *, limits: Limits = DEFAULT_LIMITS) -> None:
-        if not isinstance(limits, Limits):
-            raise ArgumentError(f"limits must be a Limits, not {excerpt(limits)}")
+        check_limits(limits)
         self.error: str | None = None
         self._max_depth = limits.max_depth
         self._state = _ROOT

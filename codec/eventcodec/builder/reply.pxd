@@ -16,7 +16,7 @@ cdef class Reply:
     cdef keep(self, str api, object event)
     cdef keep_at(self, object index, str api, object part)
 
-    @cython.locals(content=list, last=Py_ssize_t, position=Py_ssize_t)
+    @cython.locals(content=list, position=Py_ssize_t)
     cdef stop(self, object reason, bint trusted, bint out_of_tokens, bint whole)
 
     cpdef message(self, bint failed)

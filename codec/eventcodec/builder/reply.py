@@ -8,7 +8,7 @@ from msgspec.structs import force_setattr
 
 from eventcodec.builder.blocks import Blocks
 from eventcodec.errors import ProtocolError, ToolInputError
-from eventcodec.limits import Limits
+from eventcodec.limits import Limits, check_limits
 from eventcodec.message import (
     UNMAPPED,
     Block,
@@ -16,6 +16,7 @@ from eventcodec.message import (
     Native,
     Origin,
     Role,
+    Text,
     ToolCall,
     Usage,
     parse_arguments,
@@ -26,6 +27,7 @@ class Reply:
     """The calls that an API's mapping makes for the message as a whole."""
 
     def __init__(self, origin: Origin, limits: Limits) -> None:
+        check_limits(limits)
         self.blocks = Blocks(limits)
         self.origin = origin
         self.role: Role = "assistant"
@@ -77,16 +79,22 @@ class Reply:
         if self.stopped:
             raise ProtocolError("the message stopped twice")
         self.stop_reason = reason
-        self.blocks.seal()
+        unfinished = {id(block) for block in self.blocks.seal()}
         content = list(self.blocks.content())
-        last = len(content) - 1
-        for position in range(last, -1, -1):
+        is_last = True
+        for position in range(len(content) - 1, -1, -1):
             call = content[position]
             if not trusted or (type(call) is Native and call.data is self.takeover):
                 break
+            was_last, is_last = is_last, is_last and type(call) is Text and not call.text.strip()
             if type(call) is not ToolCall or call.server:
                 continue
-            is_cut = out_of_tokens and position == last and (whole or not call.arguments)
+            if whole:
+                is_cut = out_of_tokens and was_last
+            else:
+                is_cut = (
+                    out_of_tokens and not call.arguments and (was_last or id(call) in unfinished)
+                )
             if not is_cut and self._is_object(call.arguments):
                 content[position] = ToolCall(
                     call.id, call.name, call.arguments, True, False, call.extra

@@ -9,4 +9,4 @@ cdef class Decoder:
     cdef _conclude(self, list out)
     cdef _fail(self, object error)
     cdef _feed(self, object item)
-    cdef list _close(self)
+    cdef list _close(self, list out)

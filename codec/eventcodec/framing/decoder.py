@@ -59,10 +59,9 @@ class Decoder:
             raise
         return out
 
-    def _close(self) -> list[Any]:
+    def _close(self, out: list[Any]) -> list[Any]:
         if self._error is not None:
             raise self._error.with_traceback(None)
-        out: list[Any] = []
         if not self._closed:
             self._closed = True
             try:

@@ -225,7 +225,7 @@ class FrameDecoder(Decoder):
 
     def close(self) -> None:
         """Mark the end of input. Raises `TruncatedStreamError` inside a frame."""
-        self._close()
+        self._close([])
 
     def _consume(self, item: Any, out: list[Any]) -> None:
         reader = self._reader

@@ -22,9 +22,9 @@ class AsyncStore:
     """
 
     def __init__(
-        self, location: Location, *, timeout: float = DEFAULT_TIMEOUT, create: bool = True
+        self, path_or_url: Location, *, timeout: float = DEFAULT_TIMEOUT, create: bool = True
     ) -> None:
-        self._store = Store(location, timeout=timeout, lazy=True, create=create)
+        self._store = Store(path_or_url, timeout=timeout, lazy=True, create=create)
 
     async def connect(self) -> None:
         """See `Store.connect`."""

@@ -40,7 +40,7 @@ class Store:
 
     def __init__(
         self,
-        location: Location,
+        path_or_url: Location,
         *,
         timeout: float = DEFAULT_TIMEOUT,
         lazy: bool = False,
@@ -48,7 +48,7 @@ class Store:
     ) -> None:
         if not isinstance(timeout, int | float) or not 0 < timeout <= _MAX_TIMEOUT:
             raise ArgumentError(f"timeout must be above 0 and at most {_MAX_TIMEOUT} seconds")
-        self._pool = Pool(database_at(location, timeout), create)
+        self._pool = Pool(database_at(path_or_url, timeout), create)
         if not lazy:
             self.connect()
 

@@ -48,11 +48,11 @@ class MessageBuilder(Decoder):
 
     def close(self) -> list[Delta]:
         """Mark the end of input, and give any last deltas. Raises as `finish` does."""
-        return self._close()
+        return self._close([])
 
     def finish(self) -> Message:
         """The whole message. Raises `TruncatedStreamError` if its stop event never came."""
-        self._close()
+        self._close([])
         return self._reply.message(False)
 
     def snapshot(self) -> Message:
@@ -66,7 +66,6 @@ class MessageBuilder(Decoder):
     def _consume(self, item: Any, out: list[Any]) -> None:
         if self._wants_deltas:
             self._reply.blocks.deltas = out
-        self._reply.blocks.borrowing = type(item) is not bytes
         if type(item) is bytes:
             wire = self._wire
             mapping = self._mapping

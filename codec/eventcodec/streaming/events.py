@@ -8,7 +8,7 @@ from typing import Any
 from eventcodec.apis.base import Event
 from eventcodec.apis.registry import find_api
 from eventcodec.framing.decoder import BytesLike, Decoder, as_bytes
-from eventcodec.limits import DEFAULT_LIMITS, Limits
+from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
 
 
 class EventDecoder(Decoder):
@@ -20,6 +20,7 @@ class EventDecoder(Decoder):
 
     def __init__(self, api: str, *, limits: Limits = DEFAULT_LIMITS) -> None:
         Decoder.__init__(self)
+        check_limits(limits)
         self._wire = find_api(api).wire(limits, False)
 
     def feed(self, chunk: BytesLike) -> Iterable[Event]:
@@ -28,7 +29,7 @@ class EventDecoder(Decoder):
 
     def close(self) -> list[Event]:
         """Mark the end of input, and give any event that this completes."""
-        return self._close()
+        return self._close([])
 
     def _consume(self, item: Any, out: list[Any]) -> None:
         wire = self._wire

@@ -91,7 +91,7 @@ class Reading:
             raise self._refusal.error()
         if self._unframer is not None:
             self._take_events(self._unframer.close())
-        self._ready.extend(self._builder.close())
+        self._builder._close(self._ready)  # So that a last delta is delivered before a fault.
         self._ended = True
 
     def _abandon(self) -> None:

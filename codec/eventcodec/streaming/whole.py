@@ -10,8 +10,8 @@ from eventcodec.apis.registry import find_api
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, StreamError, excerpt
 from eventcodec.framing.decoder import as_bytes
-from eventcodec.jsontext import copy_plain, parse_json
-from eventcodec.limits import DEFAULT_LIMITS, Limits
+from eventcodec.jsontext import copy_plain, parse_json, weigh
+from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
 from eventcodec.message import Message
 from eventcodec.streaming.origin import UNSTATED, Model, make_origin
 
@@ -55,6 +55,7 @@ def parse_messages(
     """
     found = find_api(api)
     origin = make_origin(found, model, vendor)
+    check_limits(limits)
     if not isinstance(messages, Iterable) or isinstance(messages, str | bytes | dict):
         raise ProtocolError(f"messages must be a list, not {excerpt(messages)}")
     labelled = [(f"messages[{position}]", value) for position, value in enumerate(messages)]
@@ -66,6 +67,7 @@ def parse_messages(
             if isinstance(value, Message):
                 raise ProtocolError("it is a Message already, not one as the API spells it")
             fields = as_object(copy_plain(value, limits.max_depth), "a message")
+            weigh(fields, limits.max_depth)
             history.append(found.read_message(fields, origin))
         except StreamError as error:
             raise type(error)(f"{label}: {error}") from None

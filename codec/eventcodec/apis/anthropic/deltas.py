@@ -11,7 +11,7 @@ class TextPiece(Shape, tag="text_delta"):
 
 class ThinkingPiece(Shape, tag="thinking_delta"):
     text: str = field(name="thinking")
-    estimated_tokens: int | None = None  # For a progress display only; usage has the count.
+    estimated_tokens: float | None = None  # For a progress display only; usage has the count.
 
 
 class InputPiece(Shape, tag="input_json_delta"):

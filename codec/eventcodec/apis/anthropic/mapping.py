@@ -50,6 +50,7 @@ _TOKENS = (
 )
 # `messages.stream()` repeats each delta as an event of its own, with a snapshot.
 _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
+_ECHO_KEYS = frozenset({"type", "signature", "content", "encrypted_content", "tool_changes"})
 _BLOCK_DELTA = Fitter(BlockDelta)
 
 
@@ -76,7 +77,7 @@ class AnthropicMapping(Mapping):
             self._apply_other(as_text(kind, "an event's type"), self.blocks.admit(event))
 
     def add_response(self, response: Any) -> None:
-        message = self.admit_object(response, "a response")
+        message = self.blocks.admit(self.plain_event(response))
         if message.get("type") == "error":
             raise anthropic_error(message)
         message["content"] = take(message, "content", list)
@@ -167,10 +168,9 @@ class AnthropicMapping(Mapping):
             self._native_delta(index, self.blocks.admit(delta))
         elif delta.get("type") in PIECES:
             self._piece(index, _BLOCK_DELTA.fit(event, rest).delta)
-            rest = rest.pop("delta", {})
         elif delta.get("type") == "citations_delta":
             self.blocks.item(index, Text, read_citation(self.blocks.admit(delta.get("citation"))))
-            rest = without(delta, ("type", "citation"))
+            rest["delta"] = without(delta, ("type", "citation")) or None
         else:
             self._keep_delta(index, self.blocks.admit(delta))
         if rest or len(event) > 3:
@@ -205,12 +205,13 @@ class AnthropicMapping(Mapping):
 
 def as_sent(event: Any, mapping: Mapping) -> Event | None:
     """An SDK's event, or a dict made of it, less what the SDK added: `None` if it added it all."""
-    is_plain = type(event) is dict
-    kind = event.get("type") if is_plain else getattr(event, "type", None)
-    if kind in _SDK_ECHOES:
+    if isinstance(event, dict):
+        if event.get("type") in _SDK_ECHOES and ("snapshot" in event or event.keys() <= _ECHO_KEYS):
+            return None
+    elif getattr(event, "type", None) in _SDK_ECHOES:
         return None
-    fields: Event = event if is_plain else mapping.plain_event(event)
-    if kind in ("content_block_stop", "message_stop"):
+    fields = mapping.plain_event(event)
+    if fields.get("type") in ("content_block_stop", "message_stop"):
         return without(fields, ("content_block", "message"))  # More snapshots.
     return fields
 

@@ -71,8 +71,9 @@ class ConverseMapping(Mapping):
                 self.reply.keep(API, self.blocks.admit({name: body}))
 
     def add_response(self, response: Any) -> None:
-        rest = self.admit_object(response, "a response")
+        rest = self.plain_event(response)
         rest.pop("ResponseMetadata", None)  # boto3's notes on the HTTP exchange.
+        self.blocks.admit(rest)
         if "output" not in rest and "message" in rest:
             raise ProtocolError(f"the response has no output; it says {excerpt(rest['message'])}")
         output = take(rest, "output", dict)
@@ -85,7 +86,7 @@ class ConverseMapping(Mapping):
         self._metadata({**rest, "output": output or None})
 
     def _admit_body(self, body: object, name: str) -> dict[str, Any]:
-        fields = self.admit_object(body, name)
+        fields = as_object(self.blocks.admit(body), name)
         fields.pop("p", None)
         return fields
 

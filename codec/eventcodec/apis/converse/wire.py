@@ -86,22 +86,25 @@ class ConverseWire(BedrockWire):
         body = event[self._event_type]
         if is_delta:
             delta = body.get("delta")
-            if type(delta) is dict:
+            if type(delta) is dict and not _is_one_string(delta):
                 _settle_delta(delta)
         elif self._event_type in _MODELLED_EVENTS:
             _settle_members(body)
         return event
 
 
+def _is_one_string(delta: dict[str, Any]) -> bool:
+    """Whether a delta is just a piece of text, as most are, and so has nothing to settle."""
+    if len(delta) != 1:
+        return False
+    for name, member in delta.items():
+        if type(member) is dict:
+            return _is_one_string(member)
+        return type(member) is str and name != "redactedContent" and name != "bytes"
+    return False
+
+
 def _settle_delta(delta: dict[str, Any]) -> None:
-    if len(delta) == 1:
-        for member in delta.values():
-            if type(member) is str:
-                return
-            if type(member) is dict and len(member) == 1 and "redactedContent" not in member:
-                for value in member.values():
-                    if type(value) is str:
-                        return
     _settle_members(delta)
     _decode_blob(delta.get("reasoningContent"), "redactedContent")
     if type(delta.get("image")) is dict:

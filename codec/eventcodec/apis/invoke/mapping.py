@@ -10,7 +10,7 @@ from eventcodec.apis.anthropic.mapping import AnthropicMapping, as_sent
 from eventcodec.apis.base import Event, Mapping
 from eventcodec.apis.converse.mapping import ConverseMapping
 from eventcodec.apis.invoke.wire import unwrap_chunk
-from eventcodec.apis.members import as_count, as_object, without
+from eventcodec.apis.members import as_count, without
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import raise_if_exception
@@ -38,9 +38,10 @@ class InvokeMapping(Mapping):
         self._is_claude = False
 
     def add(self, event: Any) -> None:
-        if type(event) is dict and "chunk" in event:
-            self.apply(unwrap_chunk(event, self.reply.limits.max_depth))
-        elif (sent := as_sent(event, self)) is not None:
+        sent = as_sent(event, self)
+        if sent is not None and "chunk" in sent and "type" not in sent:
+            self.apply(unwrap_chunk(sent, self.reply.limits.max_depth))
+        elif sent is not None:
             self.apply(sent)
 
     def apply(self, event: Any) -> None:
@@ -65,10 +66,10 @@ class InvokeMapping(Mapping):
         model.apply(event)
 
     def add_response(self, response: Any) -> None:
-        fields = response if type(response) is dict else self.plain_event(response)
-        if hasattr(fields.get("body"), "read"):  # What boto3's `invoke_model` returns.
-            body = parse_json(fields["body"].read(), self.reply.limits.max_depth)
-            fields = as_object(body, "a response")
+        if isinstance(response, dict) and hasattr(response.get("body"), "read"):
+            # This is what boto3's `invoke_model` returns.
+            response = parse_json(response["body"].read(), self.reply.limits.max_depth)
+        fields = self.plain_event(response)
         self._choose(fields).add_response(self._take_additions(fields))
 
     def _choose(self, first: Event) -> Mapping:

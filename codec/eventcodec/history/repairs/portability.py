@@ -54,9 +54,10 @@ def fit_native(native: Native, place: Place, turn: Turn, context: Context) -> Bl
     return Text(text)
 
 
-def _has_unapplied_deltas(native: Native) -> bool:
-    parts = native.extra.get(native.api, NO_EXTRA).get(UNMAPPED)
-    return isinstance(parts, list) and any(isinstance(p, dict) and "delta" in p for p in parts)
+def _has_unapplied_deltas(block: Block) -> bool:
+    kept = [fields.get(UNMAPPED) for fields in block.extra.values()]
+    parts = [part for each in kept if isinstance(each, list) for part in each]
+    return any(isinstance(part, dict) and "delta" in part for part in parts)
 
 
 def fit_media(media: Media, place: Place, turn: Turn, context: Context) -> Block:
@@ -99,6 +100,8 @@ def fit_fields(block: Any, turn: Turn, context: Context) -> Any:
     """The block with only the untyped fields that the target's API sent, and its SDK accepts."""
     dialect = context.dialect
     own: dict[str, Any] = {}
+    if type(block) is not Native and _has_unapplied_deltas(block):
+        context.report("unknown-content", turn, "a block is sent without its unknown deltas")
     for api, fields in block.extra.items():
         if api == dialect.name and type(block) is not Native:
             own = without(fields, (UNMAPPED,))
