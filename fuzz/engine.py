@@ -5,6 +5,7 @@ import os
 import re
 import sys
 import time
+from base64 import b64encode
 from contextlib import redirect_stderr
 from hashlib import sha1
 from io import StringIO
@@ -60,7 +61,7 @@ def run(target, folder, seconds, runs, seed):
         "timeout": _SECONDS_PER_INPUT,
         "rss_limit_mb": _MEGABYTES,
         "artifact_prefix": f"{folder}{os.sep}",
-        "reload": 0,  # It goes by the clock, so a seed would not repeat a run.
+        "reload": 0,  # No other process adds to the corpus.
     }
     arguments = ["fuzz", str(corpus), *(f"-{name}={value}" for name, value in flags.items())]
     started, cpu_before = time.monotonic(), _children_cpu()
@@ -102,7 +103,7 @@ def _fuzz(target, arguments, folder, executions):
             # libFuzzer would save the input at exit, but a forked process runs no exit handlers.
             path = folder / f"crash-{sha1(data).hexdigest()}"
             path.write_bytes(data)
-            print(f"The input is {path}", flush=True)
+            print(f"The input is {path}\nBase64: {b64encode(data).decode()}", flush=True)
             raise
 
     atheris.Setup(arguments, check, custom_mutator=mutate)
