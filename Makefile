@@ -27,7 +27,7 @@ lint: $(VENV)/installed $(VENV)/group-test $(VENV)/group-lint
 	PYTHONPATH=codec $(BIN)/lint-imports --no-cache
 
 fuzz: $(VENV)/installed $(VENV)/group-test $(VENV)/group-fuzz
-	$(BIN)/python -m fuzz $(ARGS)
+	PYTHONHASHSEED=0 $(BIN)/python -m fuzz $(ARGS)
 
 bench: $(VENV)/installed $(VENV)/group-bench
 ifdef ALSO

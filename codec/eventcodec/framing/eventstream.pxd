@@ -25,7 +25,8 @@ cdef class FrameReader:
     cpdef push(self, bytes chunk)
 
     @cython.locals(data=bytes, start=Py_ssize_t, slot=Py_ssize_t, head=Head, end=Py_ssize_t,
-                   stated=cython.ulonglong, computed=cython.ulonglong)
+                   stated=cython.ulonglong, computed=cython.ulonglong, view=cython.p_const_char,
+                   payload=bytes)
     cpdef bytes read(self)
 
     cpdef end(self)

@@ -3,6 +3,7 @@ import cython
 cdef Py_ssize_t _OPENING_SIZE
 cdef int _LF, _CR, _SPACE
 
+@cython.locals(view=cython.p_const_char)
 cdef bytes _value(bytes line, Py_ssize_t start)
 
 @cython.final

@@ -132,6 +132,7 @@ class SseReader:
 
 
 def _value(line: bytes, start: int) -> bytes:
-    if len(line) > start and line[start] == _SPACE:
-        start += 1
-    return line[start:]
+    if len(line) <= start:
+        return b""
+    view = line  # Compiled, this is a pointer, whose slices are much quicker to take.
+    return view[start + (line[start] == _SPACE) : len(line)]

@@ -27,6 +27,7 @@ cdef class ConverseWire(BedrockWire):
     @cython.locals(event=dict, body=dict, is_delta=bint)
     cdef read(self)
 
+@cython.locals(name=str)
 cdef bint _is_one_string(dict delta) except -1
 cdef _settle_delta(dict delta)
 cdef _settle_members(dict members)

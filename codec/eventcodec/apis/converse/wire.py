@@ -95,12 +95,13 @@ class ConverseWire(BedrockWire):
 
 def _is_one_string(delta: dict[str, Any]) -> bool:
     """Whether a delta is just a piece of text, as most are, and so has nothing to settle."""
-    if len(delta) != 1:
-        return False
-    for name, member in delta.items():
-        if type(member) is dict:
-            return _is_one_string(member)
-        return type(member) is str and name != "redactedContent" and name != "bytes"
+    if len(delta) == 1:
+        for member in delta.values():
+            if type(member) is not dict:
+                return type(member) is str
+            if len(member) == 1:
+                for name, value in member.items():
+                    return type(value) is str and name != "redactedContent"
     return False
 
 
