@@ -3,6 +3,8 @@ import cython
 from eventcodec.builder.draft cimport Draft
 from eventcodec.jsontext cimport weigh
 
+cdef object Native, Reasoning, RedactedReasoning, Text, ToolCall
+
 cdef dict _TEXT_DELTAS, _IMPLIED_SEEDS
 cdef Py_ssize_t _PIECE_OVERHEAD
 

@@ -2,6 +2,8 @@ import cython
 
 from eventcodec.serialization.freeform cimport pack, unpack
 
+cdef object NO_EXTRA, Json, Native, Text, ToolResult
+
 cdef _packed(object value)
 
 @cython.locals(changed=list, position=Py_ssize_t)

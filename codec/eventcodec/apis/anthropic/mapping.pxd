@@ -5,6 +5,8 @@ from eventcodec.apis.members cimport as_count, as_object, as_text, take, take_op
 from eventcodec.apis.shapes cimport Fitter
 from eventcodec.builder.draft cimport Draft
 
+cdef object InputPiece, TextPiece, ThinkingPiece, Native
+
 cdef Fitter _BLOCK_DELTA
 
 cdef class AnthropicMapping(Mapping):

@@ -6,6 +6,8 @@ from eventcodec.history.repairs.tools cimport (
     fit_input, fit_json, fit_name, fit_result, fit_surrogates,
 )
 
+cdef object NO_EXTRA, Json, Media, Native, Text, ToolCall, ToolResult
+
 @cython.locals(blocks=list, has_blank=bint, binds_prefix=bint)
 cpdef repair_content(Turn turn, Context context)
 

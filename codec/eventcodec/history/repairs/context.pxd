@@ -1,5 +1,7 @@
 import cython
 
+cdef object Reasoning, RedactedReasoning, Text
+
 cpdef bint is_reasoning(object block) except -1
 cpdef bint is_blank(object block) except -1
 

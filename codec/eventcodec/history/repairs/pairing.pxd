@@ -2,6 +2,8 @@ import cython
 
 from eventcodec.history.repairs.context cimport Context, Turn
 
+cdef object ToolCall, ToolResult
+
 @cython.final
 cdef class Pairing:
     cdef Context _context

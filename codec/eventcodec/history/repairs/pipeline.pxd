@@ -3,6 +3,8 @@ import cython
 from eventcodec.history.repairs.content cimport repair_content
 from eventcodec.history.repairs.context cimport Context, Turn
 
+cdef object Native, ToolCall
+
 @cython.locals(turn=Turn, system=list, turns=list)
 cpdef tuple repair(object window, Context context, object cache_ttl)
 

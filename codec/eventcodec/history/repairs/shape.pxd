@@ -2,6 +2,8 @@ import cython
 
 from eventcodec.history.repairs.context cimport Context, Turn
 
+cdef object Media, Native, Text, ToolResult
+
 @cython.final
 cdef class Shape:
     cdef Context _context

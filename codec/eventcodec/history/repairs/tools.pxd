@@ -3,6 +3,8 @@ import cython
 from eventcodec.history.repairs.context cimport Context, Turn, is_blank
 from eventcodec.history.surrogates cimport well_formed
 
+cdef object NO_EXTRA, Json, Media, Native, Text
+
 cpdef object fit_surrogates(object value, Turn turn, Context context)
 cpdef object fit_name(object call, Turn turn, Context context)
 cpdef object fit_input(object call, Turn turn, Context context)
