@@ -61,7 +61,7 @@ def _fit_block(block: Any, place: Place, turn: Turn, context: Context) -> Any:
     if type(block) is ToolResult:
         return _fit_tool_result(block, turn, context)
     if block.extra is not NO_EXTRA or type(block) is Native:
-        context.has_cache_points = True
+        context.may_have_cache_points = True
     block = fit_surrogates(block, turn, context)
     if type(block) is ToolCall:
         return _fit_tool_call(block, turn, context)
@@ -90,7 +90,7 @@ def _fit_tool_result(result: Any, turn: Turn, context: Context) -> Any:
         fitted.append(_fit_block(block, "result", turn, context))
     result = fit_result(result, fitted, turn, context)
     if result.extra is not NO_EXTRA or not result.call_id.isascii():
-        context.has_cache_points = True
+        context.may_have_cache_points = True
         result = fit_surrogates(result, turn, context)
     if turn.role == "user" or (turn.role == "assistant" and result.call_id in context.server_calls):
         return result

@@ -19,7 +19,7 @@ cdef class Context:
     cdef readonly list repairs
     cdef readonly set withheld_vendors, lost_sources, server_calls, document_names
     cdef readonly dict name_counts
-    cdef public bint sent_reasoning, prefix_depends_on_api, has_cache_points
+    cdef public bint sent_reasoning, prefix_depends_on_api, may_have_cache_points
     cdef public bint renumbered_own, renumbered_foreign
 
     cpdef report(self, str rule, Turn turn, str reason)

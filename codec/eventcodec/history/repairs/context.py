@@ -82,7 +82,7 @@ class Context:
         self.server_calls: set[str] = set()
         self.document_names: set[str] = set()
         self.name_counts: dict[str, int] = {}
-        self.has_cache_points = False
+        self.may_have_cache_points = False
 
     def report(self, rule: str, turn: Turn, reason: str) -> None:
         self.repairs.append(Repair(rule, turn.position, reason))

@@ -38,7 +38,7 @@ def repair(window: Window, context: Context, cache_ttl: Any) -> tuple[list[Turn]
             repair_content(turn, context)
         except (ReplayError, StreamError) as error:
             raise ReplayError(f"entry {turn.position}: {error}") from None
-    if context.has_cache_points:
+    if context.may_have_cache_points:
         (cache.remove_points if cache_ttl else cache.drop_misplaced_points)(system + turns, context)
 
     turns = Shape(context).arrange(Pairing(context).pair(turns))
@@ -47,7 +47,7 @@ def repair(window: Window, context: Context, cache_ttl: Any) -> tuple[list[Turn]
 
     if cache_ttl:
         cache.place_points(system, turns, None if cache_ttl is True else cache_ttl, context)
-    elif context.has_cache_points:
+    elif context.may_have_cache_points:
         cache.drop_misplaced_points(turns, context)  # Results may have moved past some.
         cache.drop_excess_points(system + turns, context)
     return system, turns
