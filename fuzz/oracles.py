@@ -1,5 +1,6 @@
 """What must hold whatever the input. Each check raises `AssertionError` for a finding."""
 
+import sys
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -54,8 +55,19 @@ def attempt(allowed, function, *arguments, **options):
 
 
 def check_same(first, second, what):
-    # NaN equals nothing, but it prints alike.
-    assert first == second or repr(first) == repr(second), f"{what}:\n{first!r}\n{second!r}"
+    if first != second:  # NaN equals nothing, but it prints alike.
+        one, other = printed(first), printed(second)
+        assert one == other, f"{what}:\n{one}\n{other}"
+
+
+def printed(value):
+    """Its `repr`, however many digits its integers have."""
+    digits = sys.get_int_max_str_digits()
+    sys.set_int_max_str_digits(0)
+    try:
+        return repr(value)
+    finally:
+        sys.set_int_max_str_digits(digits)
 
 
 def choose_limits(settings):

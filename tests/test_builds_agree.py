@@ -10,6 +10,7 @@ from random import Random
 import pytest
 
 import eventcodec as ec
+from fuzz.oracles import printed
 from fuzz.targets import TARGETS
 
 ROOT = Path(__file__).parents[1]
@@ -28,13 +29,7 @@ def inputs_for(target):
 
 def results_for(target, inputs):
     """As text, which unlike `==` tells 1 from True and 1.0, and has a dict's order."""
-    results = [target.check(data) for data in inputs]
-    limit = sys.get_int_max_str_digits()
-    sys.set_int_max_str_digits(0)  # Some inputs hold integers that are too long to print.
-    try:
-        return [repr(result) for result in results]
-    finally:
-        sys.set_int_max_str_digits(limit)
+    return [printed(target.check(data)) for data in inputs]
 
 
 @pytest.fixture(scope="module")
