@@ -100,13 +100,16 @@ def plan_compaction(
     window = window_of(entries)
     messages = [message for _, message in window.kept]
     cuts = safe_cuts(messages)
-    scale = _underestimate(budget.size(entries, overhead) - overhead, window, budget)
-    wanted = _choose_cut(window, cuts, budget, overhead, scale)
+    sizes = [budget.estimate(message) for message in messages]
+    estimated = _estimate(window.system + window.carried, budget) + sum(sizes)
+    scale = _underestimate(budget.size(entries, overhead) - overhead, estimated)
+    wanted = _choose_cut(window, cuts, sizes, budget, overhead, scale)
 
     room = reader.usable - reader.estimate(Message.user(instruction))
     room = int((room - (0 if summariser else overhead)) / scale)
     room -= _estimate(window.system + window.carried, reader)
-    read = [0, *accumulate(map(reader.estimate, messages[:wanted]))]
+    reader_sizes = map(reader.estimate, messages[:wanted]) if summariser else sizes[:wanted]
+    read = [0, *accumulate(reader_sizes)]
     cut = _readable_cut([each for each in cuts if each <= wanted], read, room)
 
     covers = window.kept[cut][0] if cut < len(messages) else len(entries)
@@ -122,12 +125,11 @@ def _estimate(placed: list[Placed], budget: Budget) -> int:
     return sum([budget.estimate(message) for _, message in placed])
 
 
-def _underestimate(counted: int, window: Window, budget: Budget) -> float:
+def _underestimate(counted: int, estimated: int) -> float:
     """By how much the service's count shows estimates to fall short.
 
     The count also holds tool definitions, so it is trusted only so far.
     """
-    estimated = _estimate(window.system + window.carried + window.kept, budget)
     return min(max(counted / max(estimated, 1), 1.0), _MOST_UNDERESTIMATE)
 
 
@@ -143,7 +145,7 @@ def _readable_cut(cuts: list[int], read: list[int], room: int) -> int:
 
 
 def _choose_cut(
-    window: Window, cuts: list[int], budget: Budget, overhead: int, scale: float
+    window: Window, cuts: list[int], sizes: list[int], budget: Budget, overhead: int, scale: float
 ) -> int:
     """How many of the kept messages to summarise."""
     everything = window.system + window.carried + window.kept
@@ -156,7 +158,9 @@ def _choose_cut(
         )
     messages = [message for _, message in window.kept]
     room = int(room / scale)
-    sizes = [0 if each.role == "system" else budget.estimate(each) for each in messages]
+    sizes = [
+        0 if each.role == "system" else size for each, size in zip(messages, sizes, strict=True)
+    ]
     tail = [*reversed([0, *accumulate(reversed(sizes))])]
     wanted = min(room, int(budget.usable / _KEPT_SHARE / scale), tail[0] // 2)
 
