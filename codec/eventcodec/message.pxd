@@ -7,3 +7,4 @@ cdef bint _is_count(object value) except -1
 cdef _settle_extra(object owner)
 cdef _settle_content(object owner, frozenset kinds)
 cpdef dict parse_arguments(object arguments, Py_ssize_t max_depth)
+cpdef bint is_json_object(object arguments, Py_ssize_t max_depth) except -1

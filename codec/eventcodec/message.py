@@ -27,6 +27,9 @@ else:
 Role = Literal["user", "assistant", "system"]
 MediaKind = Literal["image", "document", "audio", "video"]
 
+TEXT_FORMATS = ("txt", "md", "csv", "html")
+"""The formats of documents whose bytes are plain text."""
+
 NO_EXTRA: Fields = FrozenDict()
 
 UNMAPPED = "$unmapped"
@@ -203,6 +206,15 @@ def parse_arguments(arguments: str, max_depth: int) -> dict[str, Any]:
     if type(value) is not dict:
         raise ToolInputError(f"its input is not a JSON object: {excerpt(arguments)}")
     return value
+
+
+def is_json_object(arguments: str, max_depth: int) -> bool:
+    """Whether `parse_arguments` takes a call's arguments."""
+    try:
+        parse_arguments(arguments, max_depth)
+    except ToolInputError:
+        return False
+    return True
 
 
 def format_arguments(value: object) -> str:

@@ -64,8 +64,13 @@ def test_a_filtered_or_malformed_message(stop):
 def test_v1_input_is_parsed_once(monkeypatch):
     from eventcodec.builder import reply
 
-    parsed = []
-    monkeypatch.setattr(reply, "parse_arguments", lambda text, depth: parsed.append(text))
+    parsed, check = [], reply.is_json_object
+
+    def spy(text, depth):
+        parsed.append(text)
+        return check(text, depth)
+
+    monkeypatch.setattr(reply, "is_json_object", spy)
     builder = ec.MessageBuilder("converse", None)
     for byte in wire.converse(wire.call(0, "a", '{"q', '":', "1}")):
         builder.feed(bytes([byte]))

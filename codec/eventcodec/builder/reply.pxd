@@ -20,4 +20,3 @@ cdef class Reply:
     cdef stop(self, object reason, bint trusted, bint out_of_tokens, bint whole)
 
     cpdef message(self, bint failed)
-    cdef bint _is_object(self, object arguments) except -1

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import force_setattr
 
 from eventcodec.builder.blocks import Blocks
-from eventcodec.errors import ProtocolError, ToolInputError
+from eventcodec.errors import ProtocolError
 from eventcodec.limits import Limits, check_limits
 from eventcodec.message import (
     UNMAPPED,
@@ -19,7 +19,7 @@ from eventcodec.message import (
     Text,
     ToolCall,
     Usage,
-    parse_arguments,
+    is_json_object,
 )
 
 
@@ -95,7 +95,7 @@ class Reply:
                 is_cut = (
                     out_of_tokens and not call.arguments and (was_last or id(call) in unfinished)
                 )
-            if not is_cut and self._is_object(call.arguments):
+            if not is_cut and is_json_object(call.arguments, self.limits.max_depth):
                 content[position] = ToolCall(
                     call.id, call.name, call.arguments, True, False, call.extra
                 )
@@ -114,10 +114,3 @@ class Reply:
         message = Message(self.role, (), self.origin, self.stop_reason, self.usage, complete, extra)
         force_setattr(message, "content", content)  # Checking each block would slow snapshots.
         return message
-
-    def _is_object(self, arguments: str) -> bool:
-        try:
-            parse_arguments(arguments, self.limits.max_depth)
-        except ToolInputError:
-            return False
-        return True

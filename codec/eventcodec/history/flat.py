@@ -27,6 +27,7 @@ from eventcodec.message import (
     ToolCall,
     ToolResult,
     format_arguments,
+    is_json_object,
     parse_arguments,
 )
 from eventcodec.serialization.formats import dumps, loads
@@ -237,15 +238,8 @@ def _read_call(call: object, place: str, complete: bool) -> ToolCall:
         arguments = _string(function, "arguments", "", within)
     if complete and arguments == "{}":
         arguments = ""
-    return ToolCall(identifier, name, arguments, complete and _is_object(arguments))
-
-
-def _is_object(arguments: str) -> bool:
-    try:
-        parse_arguments(arguments, DEFAULT_LIMITS.max_depth)
-    except ToolInputError:
-        return False
-    return True
+    runnable = complete and is_json_object(arguments, DEFAULT_LIMITS.max_depth)
+    return ToolCall(identifier, name, arguments, runnable)
 
 
 def _string(

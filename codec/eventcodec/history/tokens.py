@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from eventcodec.message import (
+    TEXT_FORMATS,
     Block,
     Json,
     Media,
@@ -23,7 +24,6 @@ _PER_TOOL_BLOCK = 12
 _PER_PICTURE = 1600  # Services scale larger ones down to about this.
 _BYTES_PER_TOKEN = 4
 _BINARY_BYTES_PER_TOKEN = 100
-_TEXT_FORMATS = ("txt", "md", "csv", "html")
 
 
 def estimate_text(text: str) -> int:
@@ -62,7 +62,7 @@ def words_of(media: Media) -> str | None:
     """A plain document's text."""
     if media.text is not None:
         return media.text if isinstance(media.text, str) else "".join(media.text)
-    if media.data is not None and media.format in _TEXT_FORMATS:
+    if media.data is not None and media.format in TEXT_FORMATS:
         return media.data.decode(errors="replace")
     return None
 

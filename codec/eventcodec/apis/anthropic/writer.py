@@ -14,6 +14,7 @@ from eventcodec.jsontext import write_json
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import (
     NO_EXTRA,
+    TEXT_FORMATS,
     Block,
     Citation,
     Json,
@@ -28,7 +29,6 @@ from eventcodec.message import (
     parse_arguments,
 )
 
-_TEXT_FORMATS = ("txt", "md", "csv", "html")
 _RESPONSE_ONLY = ("parsed_output", "partial_json")
 _INSTRUCTIONS = ("tool_addition", "tool_removal")
 _BEDROCK_VERSION = "bedrock-2023-05-31"
@@ -198,7 +198,7 @@ def _write_source(media: Media) -> dict[str, Any] | None:
     if media.data and media_type:
         data = b2a_base64(media.data, newline=False).decode()
         return {"type": "base64", "media_type": media_type, "data": data}
-    text = _as_text(media.data) if media.data and media.format in _TEXT_FORMATS else media.text
+    text = _as_text(media.data) if media.data and media.format in TEXT_FORMATS else media.text
     if text is None or media.kind != "document":
         return None
     if isinstance(text, tuple):

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from eventcodec.errors import ToolInputError, excerpt
+from eventcodec.errors import excerpt
 from eventcodec.history.repairs.context import GAP, Context, Turn, dialect_of, is_reasoning
 from eventcodec.limits import DEPTH_CEILING
-from eventcodec.message import Block, Native, ToolCall, ToolResult, parse_arguments
+from eventcodec.message import Block, Native, ToolCall, ToolResult, is_json_object
 
 
 def start_at_compaction(turns: list[Turn], context: Context) -> list[Turn]:
@@ -87,14 +87,11 @@ def fit_server_call(call: ToolCall, turn: Turn, context: Context) -> Any:
         problem = "belongs to another service"
     elif not context.has_tools:
         problem = "cannot go in a request that defines no tools"
+    elif not is_json_object(call.arguments, DEPTH_CEILING):
+        problem = "was cut short"
     else:
-        try:
-            parse_arguments(call.arguments, DEPTH_CEILING)
-        except ToolInputError:
-            problem = "was cut short"
-        else:
-            context.server_calls.add(call.id)
-            return call
+        context.server_calls.add(call.id)
+        return call
     return context.withhold("server-tool", turn, f"the server call {excerpt(call.id)} {problem}")
 
 
