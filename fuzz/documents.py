@@ -19,7 +19,7 @@ def preview(body, settings):
     parsed = attempt(ec.StreamError, parse_json, text, limits.max_depth)
     if finished:
         check_same(shown, _paired(parsed), "the preview is not the input")
-    elif "max_depth" not in (error or ""):  # A repeated key can drop the value that was too deep.
+    elif "(max_" not in (error or ""):  # Its limits count values that a repeated key drops.
         assert type(parsed) is not dict, f"sound input gave no finished preview: {error}"
     return outcome
 

@@ -14,6 +14,7 @@ from tests import wire
 
 # `add` takes these for the Anthropic SDK's own additions, and drops them.
 _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
+_FRAME_ERRORS = (ec.ServiceError, ec.LimitError)
 _SDK_SNAPSHOTS = ("content_block_stop", "message_stop")
 
 
@@ -36,7 +37,7 @@ def _check_frames(make_decoder, body, settings):
     # Encoding computes each checksum afresh, so this also finds one that was not verified.
     encoded = b"".join(ec.encode_frame(frame.headers, frame.payload) for frame in decoded)
     check_same(encoded, body[: len(encoded)] if failed else body, "encoding is not the inverse")
-    return decoded, failed, [attempt(ec.ServiceError, frame.raise_for_error) for frame in decoded]
+    return decoded, failed, [attempt(_FRAME_ERRORS, frame.raise_for_error) for frame in decoded]
 
 
 def sse(body, settings):
@@ -45,7 +46,7 @@ def sse(body, settings):
     for chunk in oracles.chunks(body, settings):
         reader.push(chunk)
         while (data := reader.read()) is not None:
-            found.append((reader.name, data))
+            found.append((reader.name(), data))
     check_same(found, list(_standard_events(body)), "the HTML standard reads other events")
     return found, _check_stream("anthropic", body, oracles.choose_limits(settings), settings)
 
@@ -130,7 +131,9 @@ def _check_stream(api, body, limits, settings):
 
     decoder = ec.EventDecoder(api, limits=limits)
     decoded, failed = drain(decoder, decoder.feed, oracles.chunks(body, settings))
-    assert outcome[1] or not failed, f"a builder passed over {failed}"
+    # Only a builder knows that a cut came after the API's last event.
+    is_cut = failed and failed.kind == "TruncatedStreamError"
+    assert outcome[1] or not failed or is_cut, f"a builder passed over {failed}"
     if not failed and not any(map(_looks_added_by_sdk, decoded)):
         quiet = make_builder(deltas=False)
         drain(quiet, quiet.add, decoded)
@@ -158,7 +161,9 @@ def _check_deltas(deltas, message):
     ends = [delta for delta in deltas if type(delta) is ec.BlockEnd]
     starts = [delta for delta in deltas if type(delta) is ec.BlockStart]
     assert len(starts) == len(ends), "a block did not end"
-    assert sum(not end.abandoned for end in ends) == len(message.content), "a block went missing"
+    resumed = [start for start in starts if start.resumed]  # Each replaces an earlier end.
+    kept = sum(not end.abandoned for end in ends) - len(resumed)
+    assert kept == len(message.content), "a block went missing"
     shown, held = defaultdict(str), defaultdict(str)
     for delta in deltas:
         if type(delta) in (ec.TextDelta, ec.ReasoningDelta, ec.ToolInputDelta):
@@ -171,7 +176,9 @@ def _check_deltas(deltas, message):
                 held[end.index, ec.ReasoningDelta] += text
             case ec.ToolCall(arguments=text) if text:
                 held[end.index, ec.ToolInputDelta] += text
-    check_same(shown, held, "the deltas do not add up to the blocks")
+    for key in shown.keys() | held.keys():
+        if all(start.index != key[0] for start in resumed):
+            check_same(shown[key], held[key], "the deltas do not add up to the blocks")
 
 
 def _check_message(message, settings):

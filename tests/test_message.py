@@ -1,6 +1,7 @@
 import copy
 import pickle
 
+import msgspec
 import pytest
 
 import eventcodec as ec
@@ -87,3 +88,27 @@ def test_strings_and_iterables_become_tuples_of_blocks():
 def test_wrong_arguments_name_their_type(kind, arguments):
     with pytest.raises(ec.ArgumentError, match=kind.__name__):
         kind(*arguments)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        ec.Json,
+        lambda data: ec.Native("converse", data),
+        lambda data: ec.Text("x", extra={"converse": data}),
+        lambda data: ec.Citation(extra={"converse": data}),
+        lambda data: ec.Message("user", "x", extra={"converse": data}),
+        lambda data: msgspec.structs.replace(ec.Json(None), value=data),
+    ],
+)
+def test_changing_what_a_value_was_made_from_does_not_change_it(make):
+    def data():
+        return {"rows": [{"n": 1}], "pair": ([],), "raw": bytearray(b"a")}
+
+    given = data()
+    value = make(given)
+    given["rows"][0]["n"] = 2
+    given["pair"][0].append(1)
+    given["raw"] += b"b"
+    given["new"] = 1
+    assert value == make(data())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
     from eventcodec.message import Message
@@ -33,6 +33,13 @@ class ArgumentError(EventCodecError, TypeError, ValueError):
     """The caller passed something unusable, such as an unknown API name."""
 
 
+def refuse_copy(reader: object) -> NoReturn:
+    """For the `__reduce__` of whatever is part of the way through its input."""
+    raise ArgumentError(
+        f"a {type(reader).__name__} cannot be copied or pickled; keep what it gives instead"
+    )
+
+
 class StreamError(EventCodecError):
     """A stream did not give a whole message."""
 
@@ -59,7 +66,11 @@ class TruncatedStreamError(StreamError):
 
 
 class ProtocolError(StreamError):
-    """The framing is sound, but the content is impossible."""
+    """The framing is sound, but content would be lost or is ambiguous."""
+
+    def __init__(self, description: str, *, retryable: bool = False) -> None:
+        super().__init__(description)
+        self.retryable = retryable
 
 
 class LimitError(StreamError):
@@ -68,6 +79,9 @@ class LimitError(StreamError):
 
 class ServiceError(StreamError):
     """The service reported an error. `code` and `message` are its own, uncut."""
+
+    retry_after: float | None = None
+    """The seconds that the service asked to wait before another attempt."""
 
     def __init__(
         self,

@@ -1,9 +1,16 @@
 import cython
 
-cdef object _decode, _encode
-cdef Py_ssize_t _VALUE_OVERHEAD, _ALWAYS_PRINTABLE
+from eventcodec.jsonscan cimport check_cost, skeleton_of, structure_size
 
-cpdef object parse_json(object text, Py_ssize_t max_depth)
+cdef object _decode, _encode, _skip, _find_large_number
+cdef Py_ssize_t _VALUE_SIZE, _CONTAINER_SIZE, _ALWAYS_PRINTABLE
+
+cpdef object parse_json(object text, Py_ssize_t max_depth, long long max_size=*)
+
+@cython.locals(data=bytes, skeleton=bytes, size=cython.longlong)
+cpdef Py_ssize_t measure_object(str text, Py_ssize_t max_depth, long long max_size) except -2
+
+cpdef Py_ssize_t text_size(str text) except -1
 
 @cython.locals(size=Py_ssize_t)
 cpdef Py_ssize_t weigh(object value, Py_ssize_t max_depth, Py_ssize_t depth=*) except -1

@@ -3,12 +3,23 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping
 from typing import Any
 
 import msgspec
 
-from eventcodec.errors import LimitError, ProtocolError, excerpt
+from eventcodec.errors import LimitError, ProtocolError, StreamError, excerpt
+from eventcodec.jsonscan import (
+    CONTAINER_SIZE,
+    VALUE_SIZE,
+    WIDEST_CHARACTER,
+    check_cost,
+    skeleton_of,
+    structure_size,
+    too_deep,
+)
+from eventcodec.limits import ANY_SIZE
 
 _decode = msgspec.json.Decoder().decode
 _encode = msgspec.json.Encoder(enc_hook=str.__str__).encode  # The hook takes subclasses of str.
@@ -19,22 +30,51 @@ _PLAIN_FORMS: tuple[tuple[Any, Any], ...] = (
     (list, (list, tuple)),
     (dict, Mapping),
 )
-_VALUE_OVERHEAD = 32
+_skip = msgspec.json.Decoder(msgspec.Raw).decode
+# Only a number with an exponent or hundreds of digits can be past what Python reads.
+_find_large_number: Any = re.compile(rb"\d(?<![\d.]\d)(?:[\d.]*+[eE][-+\d]+|[\d.]{299,})").search
+# Named again here so that the compiled build has them as C numbers.
+_VALUE_SIZE = VALUE_SIZE
+_CONTAINER_SIZE = CONTAINER_SIZE
 _ALWAYS_PRINTABLE = 256  # Bytes of an integer. Python may be set to write only 640 digits.
 
 
-def parse_json(text: bytes | str, max_depth: int) -> Any:
+def parse_json(text: bytes | str, max_depth: int, max_size: int = ANY_SIZE) -> Any:
     """Parse one JSON value, or raise `ProtocolError` or `LimitError`."""
+    check_cost(text, max_depth, max_size)
     try:
         try:
-            value = _decode(text)
+            return _decode(text)
         except (ValueError, msgspec.DecodeError):
-            value = _parse_with_surrogates(text)
-    except RecursionError:
-        raise _too_deep(max_depth) from None
-    if len(text) > 2 * max_depth:  # Each level takes two brackets.
-        weigh(value, max_depth)
-    return value
+            pass
+        return _parse_with_surrogates(text)
+    except RecursionError:  # The caller was already near Python's limit.
+        raise too_deep(max_depth) from None
+
+
+def measure_object(text: str, max_depth: int, max_size: int) -> int:
+    """The memory for the values of a JSON object, or -1 if `parse_json` would give no object.
+
+    It builds nothing. Text whose values pass `max_size` is not checked any further.
+    """
+    # What a string holds makes no difference, and msgspec refuses half a surrogate pair.
+    data = text.encode("ascii", "replace")
+    skeleton = skeleton_of(data)
+    try:
+        size = structure_size(skeleton, max_depth, max_size)
+        if size > max_size:
+            return size
+        try:
+            _skip(data)
+        except msgspec.DecodeError:
+            _skip(data.replace(b"\\ud", b"\\u0").replace(b"\\uD", b"\\u0"))
+        position = 0
+        while (number := _find_large_number(skeleton, position)) is not None:
+            parse_json(number[0], max_depth)
+            position = number.end()
+    except (msgspec.DecodeError, StreamError, RecursionError):
+        return -1
+    return size if skeleton.lstrip().startswith(b"{") else -1
 
 
 def _parse_with_surrogates(text: bytes | str) -> Any:
@@ -77,27 +117,30 @@ def _finite_float(digits: str) -> float:
     return number
 
 
-def _too_deep(max_depth: int) -> LimitError:
-    return LimitError(f"a value is nested more than {max_depth} deep (max_depth)")
+def text_size(text: str) -> int:
+    """The memory that a string's characters may take."""
+    return len(text) if text.isascii() else len(text) * WIDEST_CHARACTER
 
 
 def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
     """The rough size of parsed or copied data. Raises where it is too deep, or has no JSON form."""
-    if isinstance(value, (str, bytes)):
-        return _VALUE_OVERHEAD + len(value)
+    if type(value) is str:
+        return _VALUE_SIZE + text_size(value)
+    if type(value) is bytes:
+        return _VALUE_SIZE + len(value)
     if isinstance(value, int):
         size = value.bit_length() // 8
         if size > _ALWAYS_PRINTABLE:
             _check_printable(value)
-        return _VALUE_OVERHEAD + size
+        return _VALUE_SIZE + size
     if value is None or (isinstance(value, float) and math.isfinite(value)):
-        return _VALUE_OVERHEAD
+        return _VALUE_SIZE
     if depth >= max_depth:
-        raise _too_deep(max_depth)
-    size = _VALUE_OVERHEAD
+        raise too_deep(max_depth)
+    size = _CONTAINER_SIZE
     if type(value) is dict:
         for key, item in value.items():
-            size += len(key) + weigh(item, max_depth, depth + 1)
+            size += text_size(key) + weigh(item, max_depth, depth + 1)
     elif type(value) is list:
         for item in value:
             size += weigh(item, max_depth, depth + 1)
@@ -113,7 +156,7 @@ def copy_plain(value: Any, max_depth: int, depth: int = 0) -> Any:
         return value
     if kind is dict or kind is list:
         if depth >= max_depth:
-            raise _too_deep(max_depth)
+            raise too_deep(max_depth)
         if kind is list:
             return [copy_plain(item, max_depth, depth + 1) for item in value]
         copy = {}

@@ -2,6 +2,7 @@
 
 These classes are also the storage schema: renaming a field or a tag, or changing a default,
 changes the format. Constructors check their types, so whatever can be made can be loaded again.
+They copy the dicts and lists that they are given, so a history cannot change behind its owner.
 """
 
 from __future__ import annotations
@@ -13,9 +14,9 @@ from msgspec import Struct
 from msgspec.structs import astuple, force_setattr
 
 from eventcodec.errors import ArgumentError, StreamError, ToolInputError, excerpt
-from eventcodec.frozen import FrozenDict
-from eventcodec.jsontext import parse_json, write_json
-from eventcodec.limits import DEPTH_CEILING
+from eventcodec.frozen import FrozenDict, private_copy
+from eventcodec.jsontext import measure_object, parse_json, write_json
+from eventcodec.limits import ANY_SIZE, DEFAULT_LIMITS, DEPTH_CEILING
 
 # Storage keeps free-form values as JSON text, and msgspec hands `object` fields to its hook.
 if TYPE_CHECKING:
@@ -63,13 +64,13 @@ def _settle_extra(owner: Any) -> None:
     extra = owner.extra
     if extra is NO_EXTRA:
         return
+    extra = private_copy(extra)
     if not isinstance(extra, dict):
         raise _wrong(owner, "extra as a dict")
     for fields in extra.values():
         if not isinstance(fields, dict):
             raise _wrong(owner, "extra with one dict per API, such as {'anthropic': {...}}")
-    if not extra:
-        force_setattr(owner, "extra", NO_EXTRA)
+    force_setattr(owner, "extra", extra or NO_EXTRA)
 
 
 def _settle_content(owner: Any, kinds: frozenset[type]) -> None:
@@ -185,22 +186,23 @@ class ToolCall(_Value, frozen=True, tag="tool_call"):
     def input(self) -> dict[str, Any]:
         """The arguments, parsed exactly. Raises `ToolInputError` unless the call is runnable."""
         try:
-            value = parse_arguments(self.arguments, DEPTH_CEILING)
+            if self.runnable and not self.server:
+                return parse_arguments(self.arguments, DEPTH_CEILING)
+            # Only for a better reason. No limit has vouched for this text.
+            parse_arguments(self.arguments, DEPTH_CEILING, DEFAULT_LIMITS.max_message_size)
             if self.server:
                 raise ToolInputError("the service runs it")
-            if not self.runnable:
-                raise ToolInputError("its message was cut, refused or malformed, or is unfinished")
+            raise ToolInputError("its message was cut, refused or malformed, or is unfinished")
         except ToolInputError as error:
             raise ToolInputError(f"the call to {excerpt(self.name)} cannot run: {error}") from None
-        return value
 
 
-def parse_arguments(arguments: str, max_depth: int) -> dict[str, Any]:
+def parse_arguments(arguments: str, max_depth: int, max_size: int = ANY_SIZE) -> dict[str, Any]:
     """A call's arguments as an object, or `ToolInputError`. No text at all means `{}`."""
     if not arguments:
         return {}
     try:
-        value = parse_json(str.__str__(arguments), max_depth)
+        value = parse_json(str.__str__(arguments), max_depth, max_size)
     except StreamError as error:
         raise ToolInputError(str(error)) from None
     if type(value) is not dict:
@@ -210,11 +212,7 @@ def parse_arguments(arguments: str, max_depth: int) -> dict[str, Any]:
 
 def is_json_object(arguments: str, max_depth: int) -> bool:
     """Whether `parse_arguments` takes a call's arguments."""
-    try:
-        parse_arguments(arguments, max_depth)
-    except ToolInputError:
-        return False
-    return True
+    return not arguments or measure_object(str.__str__(arguments), max_depth, ANY_SIZE) >= 0
 
 
 def format_arguments(value: object) -> str:
@@ -229,6 +227,7 @@ class Json(_Value, frozen=True, tag="json"):
     extra: Fields = NO_EXTRA
 
     def __post_init__(self) -> None:
+        force_setattr(self, "value", private_copy(self.value))
         _settle_extra(self)
 
 
@@ -275,6 +274,7 @@ class Native(_Value, frozen=True, tag="native"):
     extra: Fields = NO_EXTRA
 
     def __post_init__(self) -> None:
+        force_setattr(self, "data", private_copy(self.data))
         if not isinstance(self.api, str) or not isinstance(self.data, dict):
             raise _wrong(self, "api as a string and data as a dict")
         _settle_extra(self)
@@ -343,10 +343,10 @@ class Usage(_Value, frozen=True):
     last_pass_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        *counts, last_pass = astuple(self)
-        for count in counts if last_pass is None else [*counts, last_pass]:
-            if not _is_count(count):
-                raise _wrong(self, "token counts as non-negative integers")
+        fresh, output, read, written, last_pass = astuple(self)
+        counted = _is_count(fresh) and _is_count(output) and _is_count(read) and _is_count(written)
+        if not counted or not (last_pass is None or _is_count(last_pass)):
+            raise _wrong(self, "token counts as non-negative integers")
 
     @property
     def context_tokens(self) -> int:

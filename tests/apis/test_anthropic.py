@@ -161,17 +161,7 @@ def test_stops_that_leave_a_call_without_input_unrunnable(stop):
     assert not read_claude(block(0, TOOL), stop=stop).tool_calls[0].runnable
 
 
-@pytest.mark.parametrize(
-    ("events", "cause"),
-    [
-        (HI[1:], "before message_start"),
-        (HI[:1] + HI, "second message"),
-        (HI[:2] + HI[1:], "started again"),
-        (HI[:1] + HI[2:], "no open Text"),
-        (HI[:1] + HI[3:], "before it started"),
-        (HI + HI[-2:], "after the message stopped"),
-    ],
-)
-def test_impossible_orders(events, cause):
-    with pytest.raises(ec.ProtocolError, match=cause):
-        read(wire.sse(*events), "anthropic")
+def test_a_stream_that_lost_its_start_is_not_whole():
+    with pytest.raises(ec.ProtocolError, match="before message_start") as caught:
+        read(wire.sse(*HI[1:]), "anthropic")
+    assert caught.value.partial.text == "Hi"

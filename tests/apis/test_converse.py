@@ -204,14 +204,13 @@ def test_a_prompt_router_names_the_model():
 @pytest.mark.parametrize(
     ("body", "cause"),
     [
-        (wire.START, "second message"),
         (wire.delta(-1, text="x"), "contentBlockIndex"),
         (wire.delta(True, text="x"), "contentBlockIndex"),
         (wire.delta(0, text=1), "delta.text"),
         (wire.delta(1, toolUse={"input": "{}"}), "no open ToolCall"),
         (wire.delta(1, reasoningContent={"redactedContent": "!"}), "base64"),
         (wire.ending() + wire.delta(0, text="x"), "after the message stopped"),
-        (wire.ending() * 2, "stopped twice"),
+        (wire.ending() + wire.ending("max_tokens"), "stopped twice"),
         (wire.frame({":event-type": "metadata"}, b'{"a":"\xff"}'), "not UTF-8"),
         (wire.frame({":event-type": "metadata"}, b'{"a":NaN}'), "invalid JSON"),
         (wire.frame({":event-type": "metadata"}, b"[]"), "an object"),

@@ -1,6 +1,11 @@
+import tracemalloc
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import eventcodec as ec
+from eventcodec.jsontext import parse_json
 from tests import wire
 from tests.streaming.samples import assert_survives_storage, read
 
@@ -61,22 +66,47 @@ def test_a_filtered_or_malformed_message(stop):
     assert_cannot_run(call("{}", stop=stop), "refused or malformed")
 
 
-def test_v1_input_is_parsed_once(monkeypatch):
-    from eventcodec.builder import reply
+def test_input_is_checked_once(monkeypatch):
+    from eventcodec import jsontext
 
-    parsed, check = [], reply.is_json_object
-
-    def spy(text, depth):
-        parsed.append(text)
-        return check(text, depth)
-
-    monkeypatch.setattr(reply, "is_json_object", spy)
+    if ec.COMPILED:
+        pytest.skip("compiled code cannot be watched")
+    checked = []
+    monkeypatch.setattr(jsontext, "_skip", checked.append)
     builder = ec.MessageBuilder("converse", None)
     for byte in wire.converse(wire.call(0, "a", '{"q', '":', "1}")):
         builder.feed(bytes([byte]))
         builder.snapshot()
     assert builder.finish().tool_calls[0].runnable
-    assert parsed == ['{"q":1}']
+    assert checked == [b'{"q":1}']
+
+
+def test_deciding_runnable_does_not_build_the_input():
+    text = '{"rows":[' + "{}," * 100_000 + "{}]}"
+    builder = ec.MessageBuilder("converse", None)
+    builder.feed(wire.START + wire.call(0, "a", text))
+    ending = wire.ending()
+    tracemalloc.start()
+    builder.feed(ending)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert builder.finish().tool_calls[0].runnable
+    assert peak < 5 * len(text)  # Its values take over twenty times its length.
+
+
+TOKENS = [*'{}[],:" \\\n', '"a"', '"a":', "1", "-", ".5", "e99", "9", "1" * 2200, "null", "é"]
+TOKENS += ["\ud83d", "\\ud83d", "\\uDE00", "\\ud8", '\\"', "E+308", "[" * 70, "]" * 70]
+
+
+@settings(max_examples=1000)
+@given(st.lists(st.sampled_from(TOKENS), max_size=5), st.sampled_from(["%s", '"%s"', "[1%s]"]))
+def test_a_call_is_runnable_exactly_if_its_input_can_be_read(tokens, place):
+    text = '{"k":%s}' % (place % "".join(tokens))
+    try:
+        readable = type(parse_json(text, 128)) is dict
+    except ec.StreamError:
+        readable = False
+    assert read(wire.converse(wire.call(0, "a", text))).tool_calls[0].runnable is readable
 
 
 @pytest.mark.parametrize(

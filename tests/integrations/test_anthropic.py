@@ -7,7 +7,7 @@ import pytest
 
 import eventcodec as ec
 from tests import wire
-from tests.integrations.loopback import FRAMES, SSE
+from tests.integrations.loopback import DROP, FRAMES, SSE
 
 MODEL = "claude-opus-4-6"
 REQUEST = {"model": MODEL, "max_tokens": 99, "messages": [{"role": "user", "content": "Hello"}]}
@@ -158,3 +158,22 @@ def test_an_async_stream_whose_start_is_gone_is_refused(server):
 
     server.play(wire.sse(*EVENTS), content_type=SSE)
     asyncio.run(main())
+
+
+@pytest.mark.parametrize("read", [raw, events, helper])
+def test_a_flat_error_event_is_the_services_error(server, read):
+    flat = b"event: error\ndata: %s\n\n" % wire.to_json(OVERLOADED["error"])
+    server.play(wire.sse(*EVENTS[:3]), flat, content_type=SSE)
+    with pytest.raises(ec.ServiceError, match="overloaded_error: Overloaded") as caught:
+        read(direct(server), "anthropic")
+    assert (caught.value.retryable, caught.value.partial.text) == (True, "Hi")
+
+
+@pytest.mark.parametrize("read", [raw, events, helper])
+def test_a_dropped_connection_loses_nothing_that_arrived(server, read):
+    server.play(wire.sse(*EVENTS[:3]), DROP, content_type=SSE)
+    with pytest.raises(anthropic.APIConnectionError) as caught:
+        read(direct(server), "anthropic")
+    assert caught.value.partial.text == "Hi"
+    server.play(wire.sse(*EVENTS), DROP, content_type=SSE)
+    assert read(direct(server), "anthropic").tool_calls[0].runnable

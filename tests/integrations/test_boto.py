@@ -264,12 +264,36 @@ def test_a_failed_stream_stays_failed(server, fast):
             list(stream)
 
 
-@pytest.mark.parametrize("chunked", [True, False])
-def test_a_dropped_connection_raises_urllib3s_error(server, fast, chunked):
-    server.play(START, DROP, REST, chunked=chunked)
+@pytest.mark.parametrize(
+    ("chunked", "kind"),
+    [(True, urllib3.exceptions.ProtocolError), (False, ec.TruncatedStreamError)],
+)
+def test_a_dropped_connection_raises_and_a_short_body_is_a_cut(server, fast, chunked, kind):
+    server.play(START, HI, DROP, REST, chunked=chunked)
     events, error = outcome(fast)
-    assert len(events) == 1
-    assert type(error) is urllib3.exceptions.ProtocolError
+    assert len(events) == 2
+    assert isinstance(error, kind)
+    with pytest.raises(kind) as caught:
+        ec.read_message(call(fast), "converse", CLAUDE)
+    assert caught.value.partial.text == "Hi"
+
+
+@pytest.mark.parametrize("chunked", [True, False])
+@pytest.mark.parametrize(
+    ("api", "body"),
+    [
+        ("converse", START + HI + REST),
+        ("invoke", wire.invoke(*CLAUDE_EVENTS)),
+        ("invoke", wire.invoke(*NOVA_EVENTS, {"metadata": {}})),
+    ],
+    ids=["converse", "claude", "nova"],
+)
+def test_a_connection_may_drop_after_the_last_event(server, fast, chunked, api, body):
+    server.play(body)
+    expected = outcome(fast, api)
+    server.play(body, HI[:9], DROP, b"never sent", chunked=chunked)
+    assert outcome(fast, api) == expected
+    assert ec.read_message(call(fast, api), api, CLAUDE).complete
 
 
 @pytest.mark.parametrize("chunked", [True, False])

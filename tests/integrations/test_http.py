@@ -124,16 +124,62 @@ def test_an_error_status_gives_the_services_error(server, read, name):
     assert (error.partial.content, error.partial.complete) == ((), False)
 
 
+def anthropic_body(kind, **members):
+    return wire.to_json({"type": "error", "error": {"type": kind, "message": "No", **members}})
+
+
+SPEND_CAP = {"details": {"error_code": "enforced_spend_limit_reached"}}
+
+
+@pytest.mark.parametrize(
+    ("status", "headers", "body", "retryable", "retry_after"),
+    [
+        (429, {"Retry-After": "7"}, anthropic_body("rate_limit_error"), True, 7),
+        (429, {"retry-after-ms": "250", "retry-after": "1"}, b"", True, 0.25),
+        (503, {"Retry-After": "Wed, 21 Oct 2015 07:28:00 GMT"}, b"", True, 0),
+        (503, {"Retry-After": "nan"}, b"", True, None),
+        (503, {"Retry-After": "soon"}, b"[" * 9999, True, None),
+        (429, {}, anthropic_body("rate_limit_error", **SPEND_CAP), False, None),
+        (500, {"x-should-retry": "false"}, anthropic_body("api_error"), False, None),
+        (400, {"x-should-retry": "true"}, anthropic_body("invalid_request_error"), True, None),
+        (409, {}, anthropic_body("conflict_error"), True, None),
+        (409, {"x-amzn-ErrorType": "ConflictException"}, b"{}", False, None),
+    ],
+    ids=lambda value: str(value) if type(value) is int else "",
+)
+def test_whether_and_when_to_retry(server, status, headers, body, retryable, retry_after):
+    server.play(body, status=status, headers=headers)
+    with pytest.raises(ec.ServiceError) as caught:
+        with_httpx(server.url, "anthropic")
+    assert (caught.value.retryable, caught.value.retry_after) == (retryable, retry_after)
+
+
 def test_an_endless_error_body_is_not_awaited(server, gate):
     server.play(b"x" * 2**21, gate, status=500)
     with pytest.raises(ec.ServiceError, match="HTTP 500"):
         with_httpx(server.url, "converse")
 
 
-def test_a_dropped_connection_passes_through(server):
+def with_aiohttp_after_the_drop(url, api):
+    async def main():
+        async with aiohttp.ClientSession() as client, client.post(url, data=b"{}") as response:
+            while response.content.exception() is None:
+                await asyncio.sleep(0.001)
+            return await ec.aread_message(response, api, CLAUDE)
+
+    return asyncio.run(main())
+
+
+@pytest.mark.parametrize(
+    "read", [with_httpx, with_async_httpx, with_aiohttp, with_aiohttp_after_the_drop]
+)
+def test_a_dropped_connection_loses_nothing_that_arrived(server, read):
     server.play(START, HI, DROP)
-    with pytest.raises(httpx.RemoteProtocolError):
-        with_httpx(server.url, "converse")
+    with pytest.raises((httpx.RemoteProtocolError, aiohttp.ClientPayloadError)) as caught:
+        read(server.url, "converse")
+    assert (caught.value.partial.text, caught.value.partial.complete) == ("Hi", False)
+    server.play(START, HI, wire.ending(), DROP)
+    assert read(server.url, "converse").complete
 
 
 def test_deltas_come_as_they_arrive_and_leaving_closes_the_response(server, gate):

@@ -1,16 +1,22 @@
 """Delivery, resumption, failure and closing, in both forms."""
 
 import asyncio
+import dataclasses
+import http.client
+import pickle
 import threading
 
 import pytest
+import urllib3
 
 import eventcodec as ec
 from tests import wire
+from tests.streaming.samples import STREAMS, events_of, read
 from tests.wire import CLAUDE, START, delta
 
 HI = delta(0, text="Hi")
 REST = wire.text(0, " there") + wire.ending()
+STOP = wire.event("messageStop", {"stopReason": "end_turn"})
 THROTTLED = wire.exception("throttlingException", "Slow down")
 
 
@@ -125,7 +131,7 @@ FAILURES = {
     "checksum": ([START + HI + HI[:-1] + bytes([HI[-1] ^ 1])], ec.FramingError),
     "f2 after the stop event": ([START, HI, wire.ending()[:-1]], ec.TruncatedStreamError),
     "source": ([START, HI, TimeoutError()], TimeoutError),
-    "source after the stop event": ([START, HI, wire.ending(), OSError()], OSError),
+    "source before the last event": ([START, HI, STOP, OSError()], OSError),
 }
 
 
@@ -141,11 +147,64 @@ def test_a_failure_follows_its_deltas_and_stays(start, name):
         raised.append(caught.value)
     assert raised[0] is raised[1] is raised[2]
     assert (stream.snapshot().text, stream.snapshot().complete) == ("Hi", False)
-    if isinstance(raised[0], ec.StreamError):
-        assert raised[0].partial == stream.snapshot()
-    else:
-        assert raised[0] is steps[-1]
+    assert raised[0].partial == stream.snapshot()
+    assert isinstance(raised[0], ec.StreamError) or raised[0] is steps[-1]
     assert (source.iterator_closed, source.closed) == (True, False)
+
+
+@pytest.mark.parametrize("tail", [[OSError()], [HI[:-1], OSError()], [HI[:5]]])
+def test_a_connection_may_fail_after_the_last_event(start, tail):
+    stream, _ = start(START, HI, REST, *tail)
+    list(stream)
+    assert stream.message == ec.read_message(START + HI + REST, "converse", CLAUDE)
+
+
+@pytest.mark.parametrize(
+    ("api", "body"),
+    [
+        *STREAMS.items(),
+        ("anthropic", STREAMS["anthropic"].rstrip()),
+        ("anthropic", STREAMS["anthropic"] + b"data: [DO"),
+        ("invoke", wire.invoke(*events_of(STREAMS["converse"], "converse"))),
+    ],
+    ids=lambda value: value if type(value) is str else "",
+)
+def test_each_api_has_its_last_event(api, body):
+    assert read(Sync(body, ConnectionResetError()), api).tool_calls[0].runnable
+    with pytest.raises(ConnectionResetError) as caught:
+        read(Sync(body[:-20], ConnectionResetError()), api)
+    assert (caught.value.partial.text, caught.value.partial.complete) == ("Hi 😀", False)
+
+
+@dataclasses.dataclass(frozen=True)
+class FrozenError(Exception):
+    code: int = 1
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        FrozenError,
+        KeyboardInterrupt,
+        asyncio.CancelledError,
+        lambda: http.client.IncompleteRead(b"abc", 5),
+        lambda: asyncio.IncompleteReadError(b"abc", 5),
+        lambda: urllib3.exceptions.IncompleteRead(3, 5),
+    ],
+)
+def test_any_exception_passes_through_with_the_reply_so_far(make):
+    error = make()
+    with pytest.raises(type(error)) as caught:
+        read(Sync(START, HI, error))
+    assert caught.value is error
+    assert (error.partial.text, error.partial.complete) == ("Hi", False)
+    assert (str(error), repr(error)) == (str(make()), repr(make()))
+
+
+def test_an_exception_that_had_a_partial_of_its_own_still_pickles():
+    with pytest.raises(asyncio.IncompleteReadError) as caught:
+        read(Sync(START, HI, asyncio.IncompleteReadError(b"abc", 5)))
+    assert pickle.loads(pickle.dumps(caught.value)).partial == b"abc"
 
 
 def test_leaving_the_block_closes_the_source(start):

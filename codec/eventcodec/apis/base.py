@@ -6,10 +6,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from eventcodec.apis.dialect import Dialect
-from eventcodec.apis.members import as_object
+from eventcodec.apis.lookalikes import other_api_error, resemblance
+from eventcodec.apis.members import as_count, as_object
 from eventcodec.apis.vendors import vendor_of
 from eventcodec.builder.reply import Reply
-from eventcodec.jsontext import copy_plain
+from eventcodec.jsontext import copy_plain, parse_json
 from eventcodec.limits import Limits
 from eventcodec.message import Message, Origin
 
@@ -21,6 +22,7 @@ class Wire:
 
     def __init__(self, limits: Limits, shaped: bool) -> None:
         self._max_depth = limits.max_depth
+        self._max_size = limits.max_message_size
         self._shaped = shaped
 
     def push(self, chunk: bytes) -> None:
@@ -52,8 +54,32 @@ class Mapping:
         self.apply(self.plain_event(event))
 
     def add_response(self, response: Any) -> None:
-        """Take a whole, non-streaming reply."""
+        """Take a whole, non-streaming reply: its text, or what an SDK made of it."""
+        if isinstance(response, (bytes, str)):
+            limits = self.reply.limits
+            fields = parse_json(response, limits.max_depth, limits.max_message_size)
+        else:
+            fields = self.plain_event(response)
+        self.apply_response(as_object(fields, "an event or response"))
+
+    def apply_response(self, response: Event) -> None:
         raise NotImplementedError
+
+    def index_in(self, event: Event, name: str) -> int:
+        """Remove and give an event's block index."""
+        index = event.pop(name, None)
+        return self.blocks.sole_index() if index is None else as_count(index, name)
+
+    def note_unknown(self, event: Event) -> None:
+        """Look at an event of no known kind, in case the whole stream is of another API."""
+        if not self.reply.started and self.reply.resembles is None:
+            self.reply.resembles = resemblance(event)
+
+    def check_own(self, response: Event) -> None:
+        """Look at a response that lacks its content, and raise if it is of another API."""
+        resembles = resemblance(response)
+        if resembles is not None:
+            raise other_api_error(resembles)
 
     def plain_event(self, event: object) -> Event:
         """A copy of an SDK's event or response, as a plain dict."""

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.frozen import unshared
 from eventcodec.message import NO_EXTRA, Fields, Role
 
 _NAMES = {str: "a string", dict: "an object", list: "a list", bool: "a boolean"}
@@ -16,12 +17,6 @@ def wrong_member(name: str, expected: str, value: object) -> ProtocolError:
     return ProtocolError(f"{name} must be {expected}, not {excerpt(value)}")
 
 
-def as_text(value: Any, name: str) -> str:
-    if type(value) is not str:
-        raise wrong_member(name, "a string", value)
-    return value
-
-
 def as_object(value: Any, name: str) -> dict[str, Any]:
     if type(value) is not dict:
         raise wrong_member(name, "an object", value)
@@ -29,7 +24,7 @@ def as_object(value: Any, name: str) -> dict[str, Any]:
 
 
 def as_count(value: Any, name: str) -> int:
-    """A block index or a number of tokens."""
+    """A block index."""
     if type(value) is not int or value < 0 or value > 0x1FFFFFFFFFFFFF:
         raise wrong_member(name, "an integer from 0 to 2**53", value)
     return value
@@ -61,10 +56,14 @@ def take_optional(fields: dict[str, Any], name: str, kind: type) -> Any:
 
 
 def take_role(fields: dict[str, Any], default: Role | None) -> Role:
-    role: Role = fields.pop("role", default)
-    if role not in ("user", "assistant", "system"):
+    """Remove and give the role. Where there is a default, one that is unknown stays a member."""
+    role: Role = fields.get("role")  # type: ignore[assignment]
+    if role in ("user", "assistant", "system"):
+        del fields["role"]
+        return role
+    if default is None:
         raise wrong_member("role", "user, assistant or system", role)
-    return role
+    return default
 
 
 def if_kind(value: Any, kind: type) -> Any:
@@ -80,4 +79,4 @@ def without(fields: Fields, names: tuple[str, ...]) -> dict[str, Any]:
 
 def leftovers(api: str, fields: dict[str, Any]) -> Fields:
     """The `extra` for members that nothing has taken."""
-    return {api: fields} if fields else NO_EXTRA
+    return unshared({api: fields}) if fields else NO_EXTRA

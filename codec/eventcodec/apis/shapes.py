@@ -12,6 +12,7 @@ from typing import Annotated, Any, get_args
 import msgspec
 
 from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.jsonscan import check_cost
 
 Index = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
@@ -27,8 +28,9 @@ class Fitter:
         self._shape = shape
         self._decode = msgspec.json.Decoder(shape).decode
 
-    def decode(self, payload: bytes) -> Any:
+    def decode(self, payload: bytes, max_depth: int, max_size: int) -> Any:
         """The payload in this shape, or `None` if it holds anything else."""
+        check_cost(payload, max_depth, max_size)  # Looking for a tag, msgspec skips by recursion.
         try:
             return self._decode(payload)
         except (msgspec.DecodeError, ValueError, RecursionError):

@@ -1,7 +1,17 @@
 """A message's blocks, captured by index.
 
-An index normally holds one block. Where a provider changes kind without changing index, each
-kind gets a block of its own, in the order of arrival, so nothing is dropped or merged.
+An index normally holds one block, which starts, grows and stops. Gateways repeat, drop and
+misplace the events that carry no content, so those events decide as little as they can:
+
+- Text and reasoning need no start. Where a provider changes kind without changing index, each
+  kind gets a block of its own, in the order of arrival.
+- A start that repeats the last one of its kind is passed over. If that block has stopped or is
+  signed, the start is remembered, and further content begins another block.
+- A stop only shows the block's end. Content that comes later still joins the block, which is then
+  *resumed*. It stays open until the message stops, so no text is joined more than twice.
+- An empty delta begins a block only as a *placeholder*, which gives way to any real one.
+
+Where two readings would give different content, the call raises `ProtocolError`.
 """
 
 from __future__ import annotations
@@ -19,9 +29,17 @@ from eventcodec.builder.deltas import (
 )
 from eventcodec.builder.draft import Draft
 from eventcodec.errors import LimitError, ProtocolError
-from eventcodec.jsontext import weigh
+from eventcodec.jsontext import measure_object, text_size, weigh
 from eventcodec.limits import Limits
-from eventcodec.message import Block, Native, Reasoning, RedactedReasoning, Text, ToolCall
+from eventcodec.message import (
+    Block,
+    Media,
+    Reasoning,
+    RedactedReasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
 
 _TEXT_DELTAS: dict[type, Any] = {
     Text: TextDelta,
@@ -33,7 +51,7 @@ _IMPLIED_SEEDS: dict[type, Block] = {
     Reasoning: Reasoning(""),
     RedactedReasoning: RedactedReasoning(b""),
 }
-_PIECE_OVERHEAD = 8
+_PIECE_OVERHEAD = 64
 
 
 class Blocks:
@@ -41,108 +59,183 @@ class Blocks:
 
     def __init__(self, limits: Limits) -> None:
         self.deltas: list[Any] | None = None
-        self.implied_starts = False  # Whether text and reasoning may begin with a delta.
+        self.muted = False  # Whether the text that now arrives has been shown before.
+        self.implied_starts = False  # Whether the API sends no start for text and reasoning.
         self.sealed = False
         self._max_depth = limits.max_depth
         self._limits = limits
         self._room = limits.max_message_size
-        self._blocks: list[Any] = []  # In the order of arrival; `None` where one was abandoned.
+        self._blocks: list[Any] = []  # As last frozen, in the order of arrival. `None` is none.
         self._indexes: list[int] = []
         self._in_order = True
-        self._seen: set[int] = set()
-        self._open: dict[int, list[Draft]] = {}
+        self._at: dict[int, list[Draft]] = {}  # At each index, the latest draft of each kind.
         self._changed: list[Draft] = []
         self._current: Draft | None = None
+        self._attempt = 0
 
     def admit(self, value: object) -> Any:
         """Count a value that will be kept against the limits, and give it back."""
         self._spend(weigh(value, self._max_depth))
         return value
 
-    def start(self, index: int, seed: Block) -> None:
-        """Begin a block. Any text that it starts with is delivered as its first delta."""
-        for draft in self._open.get(index, ()):
-            if not (
-                self.implied_starts
-                and draft.kind in _IMPLIED_SEEDS
-                and type(seed) not in _IMPLIED_SEEDS
-            ):
-                raise ProtocolError(f"block {index} started again before it stopped")
-        if (type(seed) is Text or type(seed) is Reasoning) and seed.text:
-            self._append(self._begin(index, replace(seed, text="")), seed.text)
-        else:
-            self._begin(index, seed)
+    def admit_input(self, arguments: str) -> bool:
+        """Whether a call's input is an object. Its values count, as its user will parse them."""
+        size = measure_object(arguments, self._max_depth, self._room) if arguments else 0
+        if size > 0:
+            self._spend(size)
+        return size >= 0
+
+    def start(self, index: int, seed: Any) -> bool:
+        """Begin an admitted block, unless this is a repeat. Its text becomes its first delta."""
+        kind = type(seed)
+        text = seed.text if kind is Text or kind is Reasoning else ""
+        if text:
+            seed = replace(seed, text="")
+            self._room += text_size(text)  # It is counted again as a delta.
+        self._check_attempt(index, False)
+        earlier = self._find(index, kind)
+        if earlier is not None and not text and earlier.is_repeated_by(seed):
+            if not earlier.is_open or earlier.signature:
+                earlier.successor = seed
+                self._current = None
+            return False
+        if earlier is not None and earlier.is_open and self._may_go_on(earlier, seed, text):
+            raise ProtocolError(f"block {index} started again before it stopped")
+        draft = self._begin(index, seed)
+        if text:
+            self._append(draft, text)
+        return True
 
     def text(self, index: int, text: str) -> None:
-        self._spend(len(text))
+        if not text:
+            self.mention(index, Text)
+            return
         draft = self.draft(index, Text)
-        self._append(self._follow(draft) if draft.overtaken and text else draft, text)
+        self._append(self._follow(draft) if draft.overtaken else draft, text)
 
     def reasoning(self, index: int, text: str) -> None:
-        self._spend(len(text))
+        if not text:
+            self.mention(index, Reasoning)
+            return
         draft = self.draft(index, Reasoning)
-        if draft.signature and text and self.implied_starts:
-            # The signature covers the text before it, so more text is another block.
-            draft = self._follow(draft)
+        if draft.signature and self.implied_starts:
+            draft = self._follow(draft)  # The signature covers only the text before it.
+        elif not draft.is_open:
+            if draft.signature:
+                raise ProtocolError(f"reasoning arrived after block {index} was signed and stopped")
+            if draft.overtaken:
+                draft = self._follow(draft)
         self._append(draft, text)
 
     def signature(self, index: int, signature: str, replaces: bool) -> None:
-        self._spend(len(signature) + _PIECE_OVERHEAD)
-        if index in self._seen and index not in self._open:
-            raise ProtocolError(f"a signature arrived after block {index} stopped")
+        if not signature:
+            self.mention(index, Reasoning)
+            return
+        self._spend(text_size(signature) + _PIECE_OVERHEAD)
+        earlier = self._find(index, Reasoning)
+        if earlier is not None and earlier.signature:
+            has_stopped, has_restarted = not earlier.is_open, earlier.successor is not None
+            if has_stopped != has_restarted:  # It may be this block's, or the next one's.
+                if earlier.signature == [signature]:
+                    return
+                raise ProtocolError(f"another signature arrived after block {index} had ended")
         draft = self.draft(index, Reasoning)
-        if signature and replaces:
+        if replaces:
             draft.signature = [signature]
-        elif signature:
+        else:
             draft.signature.append(signature)
 
     def tool_input(self, index: int, text: str) -> None:
-        self._spend(len(text))
-        self._append(self.draft(index, ToolCall), text)
+        if text:
+            self._append(self.draft(index, ToolCall), text)
+        else:
+            self.mention(index, ToolCall)
 
     def data(self, index: int, kind: type, data: bytes) -> None:
         """Add bytes to redacted reasoning or to media."""
+        if not data:
+            self.mention(index, kind)
+            return
         self._spend(len(data))
         draft = self.draft(index, kind)
-        if draft.overtaken and data and kind is RedactedReasoning:
-            draft = self._follow(draft)
-        draft.data.extend(data)
+        if kind is RedactedReasoning:
+            if draft.overtaken:
+                draft = self._follow(draft)
+            elif (
+                draft.data is not None and not draft.is_open
+            ):  # A second block, or the rest of the first?
+                raise ProtocolError(f"redacted reasoning arrived after block {index} stopped")
+        draft.write(data)
 
     def item(self, index: int, kind: type, item: object) -> None:
         """Add an admitted citation to a text, block to a result, or members to a `Native`."""
         self.draft(index, kind).items.append(item)
 
-    def is_native(self, index: int) -> bool:
-        """Whether the latest open block at `index` is of a kind that has no type here."""
-        draft = self._current
-        if draft is None or draft.index != index:
-            return index in self._open and self._latest(index).kind is Native
-        return draft.kind is Native
+    def mention(self, index: int, kind: type) -> None:
+        """Hear of a block with nothing in it, which is kept if nothing else takes its index."""
+        if self.sealed and index in self._at:
+            return
+        if self.latest(index) is None and self._find(index, kind) is None:
+            self.draft(index, kind)
 
     def keep(self, index: int, api: str, part: object) -> bool:
-        """Keep an admitted value with the latest open block at `index`, if there is one."""
-        if index not in self._open:
+        """Keep an admitted value with the latest block at `index`, if that can still change."""
+        drafts = self._at.get(index)
+        if not drafts or self.sealed:
             return False
-        self._latest(index).unmapped.setdefault(api, []).append(part)
+        draft = drafts[-1]
+        if draft.abandoned:
+            return False
+        self._touch(draft).unmapped.setdefault(api, []).append(part)
         return True
 
+    def latest(self, index: int) -> Draft | None:
+        """The block that began last at `index`, unless it is a placeholder or was abandoned."""
+        drafts = self._at.get(index)
+        if not drafts:
+            return None
+        draft = drafts[-1]
+        return None if draft.abandoned or draft.is_placeholder() else draft
+
     def has_seen(self, index: int) -> bool:
-        return index in self._seen
+        return index in self._at
+
+    def sole_index(self) -> int:
+        """The index for an event that has none, as where a server leaves zeros out."""
+        if len(self._at) > (0 in self._at):
+            raise ProtocolError("an event has no block index, and could belong to several blocks")
+        return 0
 
     def stop(self, index: int) -> None:
-        for draft in self._open.pop(index, ()):
-            self._end(draft, False)
+        for draft in self._at.get(index, ()):
+            if draft.is_open and not draft.resumed:
+                self._end(draft)
 
     def abandon(self, index: int) -> list[Block]:
-        """Stop the block at `index`, and give it instead of keeping it."""
-        return [self._end(draft, True) for draft in self._open.pop(index, ())]
+        """Give the unfinished blocks at `index`, or else the latest, instead of keeping them."""
+        drafts: list[Draft] = []
+        for draft in self._at[index]:
+            if draft.is_open or (not drafts and draft is self.latest(index)):
+                drafts.append(draft)
+        if drafts and self.sealed:
+            raise ProtocolError(f"block {index} was given up after the message stopped")
+        return [self._drop(draft) for draft in drafts]
+
+    def doubt(self) -> None:
+        """The message's start came again, so what follows may be a second attempt at it."""
+        self._attempt += 1
+        self._current = None
 
     def seal(self) -> list[Block]:
-        """Refuse any more blocks. Stop those that are still open, and give them."""
+        """Refuse any more content. Stop the blocks that are still open, and give them."""
         self.sealed = True
-        return [
-            self._end(draft, False) for at in sorted(self._open) for draft in self._open.pop(at)
-        ]
+        self._current = None
+        unfinished = []
+        for index in self._at if self._in_order else sorted(self._at):
+            for draft in self._at[index]:
+                if draft.is_open:
+                    unfinished.append(self._end(draft))
+        return unfinished
 
     def content(self) -> tuple[Block, ...]:
         """All blocks so far, in index order. Only those that changed are joined again."""
@@ -159,71 +252,117 @@ class Blocks:
         return tuple([blocks[position] for position in order if blocks[position] is not None])
 
     def draft(self, index: int, kind: type) -> Draft:
-        """The open block of this kind at `index`, begun now if the API implies its start."""
+        """The block of this kind that content at `index` joins, begun now if it needs no start."""
         draft = self._current
         if draft is not None and draft.kind is kind and draft.index == index:
             return draft
-        for draft in self._open.get(index, ()):
-            if draft.kind is kind:
-                return self._touch(draft)
-        if self.implied_starts and kind in _IMPLIED_SEEDS:
+        self._check_unsealed(index)
+        self._check_attempt(index, not self.implied_starts)
+        draft = self._find(index, kind)
+        if draft is None:
+            if kind not in _IMPLIED_SEEDS:
+                raise ProtocolError(
+                    f"a delta for block {index} has no open {kind.__name__} to join"
+                )
             return self._begin(index, _IMPLIED_SEEDS[kind])
-        raise ProtocolError(f"a delta for block {index} has no open {kind.__name__} to join")
+        if draft.successor is not None:
+            return self._begin(index, draft.successor)
+        if draft.abandoned:
+            raise ProtocolError(f"a delta arrived after block {index} was given up")
+        self._current = draft
+        return self._touch(draft)
+
+    def _find(self, index: int, kind: type) -> Draft | None:
+        for draft in self._at.get(index, ()):
+            if draft.kind is kind:
+                return draft
+        return None
+
+    def _may_go_on(self, earlier: Draft, seed: Any, text: str) -> bool:
+        """Whether what follows another start of its kind could still be meant for `earlier`."""
+        if earlier.kind is ToolCall:
+            call: Any = earlier.freeze()
+            is_whole = measure_object(call.arguments, self._max_depth, self._room) >= 0
+            return call.id == seed.id or not is_whole
+        return earlier.kind in (Media, ToolResult) or (text != "" and not earlier.is_empty())
+
+    def _check_unsealed(self, index: int) -> None:
+        if self.sealed:
+            raise ProtocolError(f"block {index} arrived after the message stopped")
+
+    def _check_attempt(self, index: int, continues: bool) -> None:
+        """Refuse what may be a second attempt at a block. One would not `continue` an open one."""
+        if not self._attempt:
+            return
+        for draft in self._at.get(index, ()):
+            if draft.is_empty():
+                draft.attempt = self._attempt
+            elif draft.attempt < self._attempt and not (continues and draft.is_open):
+                raise ProtocolError(
+                    f"the message started again, and block {index} may be arriving twice",
+                    retryable=True,
+                )
 
     def _follow(self, draft: Draft) -> Draft:
-        """End a block, and begin another of its kind at its index."""
-        self._open[draft.index].remove(draft)
-        self._end(draft, False)
+        """Begin another block of this one's kind at its index."""
         return self._begin(draft.index, _IMPLIED_SEEDS[draft.kind])
-
-    def _latest(self, index: int) -> Draft:
-        return self._touch(self._open[index][-1])
 
     def _touch(self, draft: Draft) -> Draft:
         if not draft.changed:
             draft.changed = True
             self._changed.append(draft)
-        self._current = draft
         return draft
 
     def _begin(self, index: int, seed: Any) -> Draft:
-        if self.sealed:
-            raise ProtocolError(f"block {index} arrived after the message stopped")
+        self._check_unsealed(index)
+        siblings = []
+        for sibling in self._at.get(index, ()):
+            if sibling.is_placeholder():
+                self._drop(sibling)
+            elif sibling.kind is not type(seed):
+                sibling.overtaken = True
+                siblings.append(sibling)
+            elif sibling.is_open:
+                self._end(sibling)
         if len(self._blocks) >= self._limits.max_blocks:
             raise LimitError(f"the message has more than {len(self._blocks)} blocks (max_blocks)")
         if self._indexes and index < self._indexes[-1]:
             self._in_order = False
-        if type(seed) is ToolCall and seed.runnable:
-            seed = replace(seed, runnable=False)
         draft = Draft(index, len(self._blocks), seed)
-        self._blocks.append(seed)
+        draft.implied = seed is _IMPLIED_SEEDS.get(draft.kind)
+        draft.attempt = self._attempt
+        self._blocks.append(None)
         self._indexes.append(index)
-        self._seen.add(index)
-        siblings = self._open.setdefault(index, [])
-        for sibling in siblings:
-            sibling.overtaken = True
         siblings.append(draft)
-        if self.deltas is not None:
-            self.deltas.append(BlockStart(index, seed))
+        self._at[index] = siblings
+        self._show_start(draft)
+        self._current = draft
         return self._touch(draft)
 
     def _append(self, draft: Draft, text: str) -> None:
+        self._spend(draft.growth(text))
+        if not draft.is_open:
+            self._resume(draft)
         shown = draft.append(text)
-        if self.deltas is not None and shown:
+        if self.deltas is not None and shown and not self.muted:
             self.deltas.append(_TEXT_DELTAS[draft.kind](draft.index, shown))
 
-    def _end(self, draft: Draft, abandoned: bool) -> Block:
-        block = draft.freeze()
-        if not abandoned:
-            self._blocks[draft.position] = block
-        elif draft.position == len(self._blocks) - 1:
-            del self._blocks[-1], self._indexes[-1]
-        else:
-            self._blocks[draft.position] = None
-            self._in_order = False
-        draft.changed = False
+    def _resume(self, draft: Draft) -> None:
+        draft.is_open = draft.resumed = True
+        self._show_start(draft)
+
+    def _show_start(self, draft: Draft) -> None:
+        if self.deltas is not None:
+            seed = draft.seed
+            if draft.kind is ToolCall:  # Its input is shown at its end, unless deltas replace it.
+                seed = replace(seed, arguments="", runnable=False)
+            self.deltas.append(BlockStart(draft.index, seed, draft.resumed))
+
+    def _end(self, draft: Draft) -> Block:
+        block = self._blocks[draft.position] = draft.freeze()
+        draft.is_open = draft.changed = False
         if self._changed and self._changed[-1] is draft:
-            self._changed.pop()  # Its pieces can go now.
+            self._changed.pop()
         self._current = None
         if self.deltas is not None:
             unshown = draft.half_pair
@@ -231,7 +370,19 @@ class Blocks:
                 unshown = block.arguments
             if unshown:
                 self.deltas.append(_TEXT_DELTAS[draft.kind](draft.index, unshown))
-            self.deltas.append(BlockEnd(draft.index, block, abandoned))
+            self.deltas.append(BlockEnd(draft.index, block, draft.abandoned))
+        return block
+
+    def _drop(self, draft: Draft) -> Block:
+        if not draft.is_open:
+            self._resume(draft)
+        draft.abandoned = True
+        block = self._end(draft)
+        if draft.position == len(self._blocks) - 1:
+            del self._blocks[-1], self._indexes[-1]
+        else:
+            self._blocks[draft.position] = None
+            self._in_order = False
         return block
 
     def _spend(self, size: int) -> None:

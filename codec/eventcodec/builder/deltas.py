@@ -8,10 +8,14 @@ from eventcodec.message import Block
 
 
 class BlockStart(Struct, frozen=True, gc=False):
-    """A block began. It has what is known so far, such as a call's id and name."""
+    """A block began. It has what is known so far, such as a call's id and name.
+
+    `resumed` means that the block had ended and now goes on. Its next `BlockEnd` has all of it.
+    """
 
     index: int
     block: Block
+    resumed: bool = False
 
 
 class TextDelta(Struct, frozen=True, gc=False):

@@ -1,20 +1,34 @@
 import cython
 
-cdef Py_ssize_t _PIECES_PER_RUN
+from eventcodec.frozen cimport unshared
+
+cdef object NO_EXTRA, Reasoning, Text, ToolCall
+
+cdef Py_ssize_t _PIECES_PER_RUN, _WIDEST_CHARACTER
 
 @cython.final
 cdef class Draft:
-    cdef object index, seed, kind
+    cdef object index, seed, kind, successor, data
     cdef Py_ssize_t position
-    cdef bint changed, overtaken
+    cdef Py_ssize_t attempt, _length
+    cdef bint changed, is_open, resumed, abandoned, implied, overtaken, _is_ascii
     cdef list signature, items, _pieces, _runs
-    cdef bytearray data
     cdef dict unmapped
     cdef str half_pair
+
+    @cython.locals(added=Py_ssize_t)
+    cdef Py_ssize_t growth(self, str text) except -1
 
     @cython.locals(pieces=list)
     cdef str append(self, str text)
 
+    cdef write(self, bytes data)
     cdef bint has_text(self) except -1
+    cdef bint is_empty(self) except -1
+    cdef bint is_placeholder(self) except -1
+    cdef bint is_repeated_by(self, object seed) except -1
     cdef freeze(self)
+    cdef bytes _data(self)
+
+    @cython.locals(runs=list, text=str)
     cdef str _text(self)

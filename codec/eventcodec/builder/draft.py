@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from io import BytesIO
 from typing import Any
 
 from msgspec.structs import replace
 
+from eventcodec.frozen import unshared
+from eventcodec.jsonscan import WIDEST_CHARACTER
 from eventcodec.jsontext import mend_surrogates
 from eventcodec.message import (
+    NO_EXTRA,
     UNMAPPED,
     Block,
     Media,
@@ -21,6 +25,7 @@ from eventcodec.message import (
 
 # A short string costs several times its text, so pieces are folded into runs as they come.
 _PIECES_PER_RUN = 32
+_WIDEST_CHARACTER = WIDEST_CHARACTER
 
 
 class Draft:
@@ -31,22 +36,41 @@ class Draft:
         self.position = position
         self.seed: Any = seed
         self.kind: type = type(seed)
-        self.changed = False
+        self.changed = False  # Since it was last frozen.
+        self.is_open = True
+        self.resumed = False
+        self.abandoned = False
+        self.implied = False  # Whether it began with no start event.
         self.overtaken = False  # Whether a block of another kind has since begun at its index.
+        self.successor: Block | None = None  # The start of the next block, should content come.
+        self.attempt = 0
         self.signature: list[str] = []
-        self.data = bytearray()
+        self.data: BytesIO | None = None  # Its value is shared with the block, not copied.
         self.items: list[Any] = []  # Citations, a result's content, or changes to a Native.
         self.unmapped: dict[str, list[Any]] = {}
         self.half_pair = ""
         self._pieces: list[str] = []
         self._runs: list[str] = []
+        self._length = 0
+        self._is_ascii = True
+
+    def growth(self, text: str) -> int:
+        """Note that text is coming, and give the memory that it adds to the joined whole."""
+        added = len(text)
+        self._length += added
+        if not self._is_ascii:
+            return added * _WIDEST_CHARACTER
+        if text.isascii():
+            return added
+        self._is_ascii = False  # One wide character widens all the others.
+        return self._length * (_WIDEST_CHARACTER - 1) + added
 
     def append(self, text: str) -> str:
         """Add text, and give the part that can be shown: half a surrogate pair waits."""
         if self.half_pair:
             text = mend_surrogates(self.half_pair + text, "surrogatepass")
             self.half_pair = ""
-        if text and 0xD800 <= ord(text[-1]) <= 0xDBFF:
+        if not self._is_ascii and 0xD800 <= ord(text[-1]) <= 0xDBFF:
             self.half_pair = text[-1:]
             text = text[:-1]
         if text:
@@ -57,8 +81,32 @@ class Draft:
                 self._pieces = []
         return text
 
+    def write(self, data: bytes) -> None:
+        if self.data is None:
+            self.data = BytesIO(data)
+            self.data.seek(len(data))
+        else:
+            self.data.write(data)
+
     def has_text(self) -> bool:
         return bool(self._pieces or self._runs or self.half_pair)
+
+    def is_empty(self) -> bool:
+        """Whether nothing has followed its start."""
+        return not (self.has_text() or self.signature or self.data or self.items or self.unmapped)
+
+    def is_placeholder(self) -> bool:
+        return self.implied and not self.abandoned and self.is_empty()
+
+    def is_repeated_by(self, seed: Any) -> bool:
+        """Whether a start of its kind says nothing new."""
+        own = self.seed
+        if self.kind is ToolCall:
+            is_same = (seed.id, seed.name) == (own.id, own.name)
+            return (
+                is_same and seed.arguments in ("", own.arguments) and seed.extra in ({}, own.extra)
+            )
+        return not self.is_placeholder() and seed == own
 
     def freeze(self) -> Block:
         """The block so far."""
@@ -68,6 +116,8 @@ class Draft:
         for api, parts in self.unmapped.items():
             fields = extra.get(api, {})
             extra = {**extra, api: {**fields, UNMAPPED: [*fields.get(UNMAPPED, ()), *parts]}}
+        if extra is not NO_EXTRA:
+            extra = unshared(extra)
         if kind is Text:
             return Text(self._text(), seed.citations + tuple(self.items), extra)
         if kind is Reasoning:
@@ -76,21 +126,27 @@ class Draft:
             arguments = self._text() or seed.arguments
             return ToolCall(seed.id, seed.name, arguments, False, seed.server, extra)
         if kind is RedactedReasoning:
-            return RedactedReasoning(seed.data + self.data, extra)
+            return RedactedReasoning(seed.data + self._data(), extra)
         if kind is ToolResult:
             return ToolResult(seed.call_id, seed.content + tuple(self.items), seed.is_error, extra)
-        if kind is Media and self.data:
-            seed = replace(seed, data=(seed.data or b"") + self.data)
-        if kind is Native and self.items:
+        if kind is Native:
             data = dict(seed.data)
             for members in self.items:
                 data.update(members)
-            seed = replace(seed, data=data)
+            return Native(seed.api, unshared(data), extra)
+        if kind is Media and self.data:
+            seed = replace(seed, data=(seed.data or b"") + self._data())
         block: Block = replace(seed, extra=extra)
         return block
 
+    def _data(self) -> bytes:
+        return b"" if self.data is None else self.data.getvalue()
+
     def _text(self) -> str:
-        text = "".join(self._runs + self._pieces)
-        if text:  # The block and the draft share one copy, and no piece is joined twice.
-            self._runs, self._pieces = [text], []
-        return text + self.half_pair
+        runs = self._runs
+        runs.extend(self._pieces)
+        del self._pieces[:]
+        text = "".join(runs)
+        if len(runs) > 1:  # The block and the draft share one copy, and no piece is joined twice.
+            self._runs = [text]
+        return text + self.half_pair if self.half_pair else text

@@ -5,13 +5,14 @@ from eventcodec.jsontext cimport is_well_formed, mend_surrogates, parse_json
 cdef object _match_scalar, _match_whole_characters, _is_unfinished_escape
 cdef int _ROOT, _FIRST_KEY, _KEY, _COLON, _FIRST_VALUE, _VALUE, _SEPARATOR, _NOTHING
 cdef int _IN_KEY, _IN_STRING, _IN_SCALAR
+cdef long long _VALUE_SIZE, _STEP_SIZE
 
 @cython.final
 cdef class _Container:
-    cdef _Container parent
+    cdef readonly _Container parent
     cdef tuple path
-    cdef list values
-    cdef dict positions, replaced
+    cdef readonly list values
+    cdef readonly dict positions, replaced
 
 @cython.final
 cdef class _StringSoFar:
@@ -21,31 +22,15 @@ cdef class _StringSoFar:
     @cython.locals(count=Py_ssize_t, text=str)
     cpdef str read(self)
 
-@cython.final
-cdef class PartialInput:
-    cdef _Container _container
-    cdef Py_ssize_t _count
-    cdef object _growing
-
-    cdef _keys(self)
-
-    @cython.locals(container=_Container, position=Py_ssize_t)
-    cdef Py_ssize_t _find(self, object key) except -2
-
-    cdef _value(self, Py_ssize_t position)
-
-@cython.final
-cdef class ToolInputPreview:
-    cdef readonly str error
+cdef class PreviewCore:
+    cdef str _error
+    cdef long long _room, _characters_left
     cdef Py_ssize_t _max_depth, _length, _offset
     cdef int _state
     cdef _Container _open
     cdef str _key, _half_pair, _unread
     cdef tuple _path
     cdef list _pieces, _changes
-
-    @cython.locals(container=_Container)
-    cpdef PartialInput snapshot(self)
 
     @cython.locals(position=Py_ssize_t)
     cdef _read(self, str text)

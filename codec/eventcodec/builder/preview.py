@@ -9,11 +9,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from json.decoder import scanstring  # type: ignore[attr-defined]
-from typing import Any, Literal
+from typing import Any, Literal, NoReturn, Self
 
 from msgspec import Struct
 
-from eventcodec.errors import ArgumentError, StreamError, excerpt
+from eventcodec.errors import ArgumentError, StreamError, excerpt, refuse_copy
+from eventcodec.jsonscan import WIDEST_CHARACTER
 from eventcodec.jsontext import is_well_formed, mend_surrogates, parse_json
 from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
 
@@ -35,6 +36,11 @@ _NOTHING = 7
 _IN_KEY = 8
 _IN_STRING = 9
 _IN_SCALAR = 10
+
+# Roughly the memory for a value and its change, and for each step of its path.
+_VALUE_SIZE = 256
+_STEP_SIZE = 8
+_TOO_LARGE = "the input is too large to preview (max_message_size)"
 
 
 class PreviewChange(Struct, frozen=True, gc=False):
@@ -125,6 +131,15 @@ class PartialInput:
     def __repr__(self) -> str:
         return f"PartialInput({list(self) if self.is_array else dict(self.items())!r})"
 
+    def __reduce__(self) -> NoReturn:
+        raise ArgumentError("a PartialInput is a view of its preview, and cannot be pickled")
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
     def _keys(self) -> Any:
         positions = self._container.positions
         if positions is None:
@@ -151,17 +166,13 @@ class PartialInput:
         return PartialInput(value, None) if type(value) is _Container else value
 
 
-class ToolInputPreview:
-    """Reads one call's JSON as it arrives. Feed it the `text` of each `ToolInputDelta`.
-
-    Text that cannot be a call's input raises nothing. The preview keeps what came before the
-    fault, ignores the rest, and gives the reason in `error`.
-    """
-
-    def __init__(self, *, limits: Limits = DEFAULT_LIMITS) -> None:
+class PreviewCore:
+    def __init__(self, limits: Limits) -> None:
         check_limits(limits)
-        self.error: str | None = None
+        self._error: str | None = None
         self._max_depth = limits.max_depth
+        self._room = limits.max_message_size  # For values.
+        self._characters_left = limits.max_message_size // WIDEST_CHARACTER
         self._state = _ROOT
         self._open = _Container(None, (), False)
         self._key = ""
@@ -173,18 +184,30 @@ class ToolInputPreview:
         self._offset = 0
         self._changes: list[PreviewChange] = []
 
+    def __reduce__(self) -> NoReturn:
+        refuse_copy(self)
+
+    @property
+    def error(self) -> str | None:
+        """Why the preview has stopped, and where, if it has."""
+        return self._error
+
     @property
     def finished(self) -> bool:
         """Whether the JSON has closed. That does not make the call runnable."""
-        return self._state == _NOTHING and self.error is None
+        return self._state == _NOTHING and self._error is None
 
     def feed(self, text: str) -> list[PreviewChange]:
         """Read more of the JSON, and give what it changes."""
         if not isinstance(text, str):
             raise ArgumentError(f"feed takes the text of a ToolInputDelta, not {excerpt(text)}")
         self._changes = []
-        if self.error is None:
-            self._read(self._unread + text)
+        if self._error is None:
+            is_too_long = len(text) > self._characters_left
+            self._read(self._unread + (text[: self._characters_left] if is_too_long else text))
+            self._characters_left -= len(text)
+            if is_too_long and self._error is None:
+                self._stop(_TOO_LARGE, len(self._unread))
         return self._changes
 
     def snapshot(self) -> PartialInput:
@@ -217,7 +240,7 @@ class ToolInputPreview:
         position = 0
         end = len(text)
         text += '"'  # This lets scanstring read a string that has not ended yet.
-        while position < end and self.error is None:
+        while position < end and self._error is None:
             if self._state == _IN_SCALAR:
                 position = self._read_scalar(text, position, end)
             elif self._state >= _IN_KEY:
@@ -249,6 +272,8 @@ class ToolInputPreview:
             self._close_container()
         elif state not in (_FIRST_VALUE, _VALUE) or mark not in '"{[-0123456789tfn':
             self._stop(f"unexpected {excerpt(mark)}", position)
+        elif self._room < 0:
+            self._stop(_TOO_LARGE, position)
         elif mark == '"':
             self._begin_token(_IN_STRING)
             self._add("")
@@ -338,6 +363,7 @@ class ToolInputPreview:
 
     def _add(self, value: object) -> None:
         container = self._open
+        self._room -= _VALUE_SIZE + len(container.path) * _STEP_SIZE
         position = len(container.values)
         if container.positions is None:
             self._path = container.path + (position,)  # noqa: RUF005 (unpacking is slower)
@@ -351,4 +377,15 @@ class ToolInputPreview:
         container.values.append(value)
 
     def _stop(self, reason: str, position: int) -> None:
-        self.error = f"{reason}, at character {self._offset + position}"
+        self._error = f"{reason}, at character {self._offset + position}"
+
+
+class ToolInputPreview(PreviewCore):
+    """Reads one call's JSON as it arrives. Feed it the `text` of each `ToolInputDelta`.
+
+    Text that cannot be a call's input raises nothing. The preview keeps what came before the
+    fault, ignores the rest, and gives the reason in `error`.
+    """
+
+    def __init__(self, *, limits: Limits = DEFAULT_LIMITS) -> None:
+        PreviewCore.__init__(self, limits)

@@ -7,7 +7,8 @@ from typing import Any
 from msgspec.structs import force_setattr
 
 from eventcodec.builder.blocks import Blocks
-from eventcodec.errors import ProtocolError
+from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.frozen import unshared
 from eventcodec.limits import Limits, check_limits
 from eventcodec.message import (
     UNMAPPED,
@@ -19,7 +20,6 @@ from eventcodec.message import (
     Text,
     ToolCall,
     Usage,
-    is_json_object,
 )
 
 
@@ -35,18 +35,28 @@ class Reply:
         self.usage: Usage | None = None
         self.started = False
         self.stopped = False
+        self.has_last_event = False  # Whether all that follows the stop has come as well.
         self.filtered = False  # A filter stepped in, whatever the stop reason says.
         self.limits = limits
         self.takeover: object = None  # The data of a block after which another model wrote.
+        self.resembles: str | None = None  # The other API whose events have come, if any.
+        self._id: object = None
+        self._unfinished: list[Block] = []
         self._extra: dict[str, dict[str, Any]] = {}
         self._merged: dict[tuple[str, str], dict[str, Any]] = {}
         self._unmapped: dict[str, list[Any]] = {}
         self._final_content: tuple[Block, ...] = ()
 
-    def start(self) -> None:
-        if self.started or self.stopped:
-            raise ProtocolError("a second message started in the same stream")
-        self.started = True
+    def start(self, message_id: object) -> bool:
+        """Whether this start is the first. A gateway may send the same message's twice."""
+        if not self.started:
+            self.started = True
+            self._id = message_id
+            return True
+        if message_id != self._id:
+            raise ProtocolError("a second message started in the same stream", retryable=True)
+        self.blocks.doubt()
+        return False
 
     def annotate(self, api: str, fields: dict[str, Any]) -> None:
         """Keep admitted fields in `extra`. A later value replaces an earlier one."""
@@ -75,16 +85,23 @@ class Reply:
 
         `whole` says that the reply was not streamed. The service has then closed the JSON of a
         call that ran out of tokens, so that only its position gives it away.
+
+        A later call may give a reason that the first one lacked.
         """
-        if self.stopped:
-            raise ProtocolError("the message stopped twice")
+        if not self.stopped:
+            self._unfinished = self.blocks.seal()
+        elif reason is None or reason == self.stop_reason:
+            return
+        elif self.stop_reason is not None:
+            reasons = f"{excerpt(self.stop_reason)} and {excerpt(reason)}"
+            raise ProtocolError(f"the message stopped twice, for the reasons {reasons}")
         self.stop_reason = reason
-        unfinished = {id(block) for block in self.blocks.seal()}
+        unfinished = set(map(id, self._unfinished)) if out_of_tokens else ()
         content = list(self.blocks.content())
         is_last = True
         for position in range(len(content) - 1, -1, -1):
             call = content[position]
-            if not trusted or (type(call) is Native and call.data is self.takeover):
+            if not trusted or (type(call) is Native and call.data == self.takeover):
                 break
             was_last, is_last = is_last, is_last and type(call) is Text and not call.text.strip()
             if type(call) is not ToolCall or call.server:
@@ -95,7 +112,7 @@ class Reply:
                 is_cut = (
                     out_of_tokens and not call.arguments and (was_last or id(call) in unfinished)
                 )
-            if not is_cut and is_json_object(call.arguments, self.limits.max_depth):
+            if not is_cut and self.blocks.admit_input(call.arguments):
                 content[position] = ToolCall(
                     call.id, call.name, call.arguments, True, False, call.extra
                 )
@@ -111,6 +128,8 @@ class Reply:
             extra.setdefault(api, {})[name] = dict(members)
         for api, events in self._unmapped.items():
             extra.setdefault(api, {})[UNMAPPED] = list(events)
-        message = Message(self.role, (), self.origin, self.stop_reason, self.usage, complete, extra)
+        message = Message(
+            self.role, (), self.origin, self.stop_reason, self.usage, complete, unshared(extra)
+        )
         force_setattr(message, "content", content)  # Checking each block would slow snapshots.
         return message

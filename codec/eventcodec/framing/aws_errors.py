@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from eventcodec.errors import ServiceError, StreamError
+from eventcodec.errors import ProtocolError, ServiceError
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import DEFAULT_LIMITS
 
@@ -50,8 +50,8 @@ def raise_if_exception(name: object, body: object) -> None:
 def error_fields(body: bytes) -> dict[str, Any]:
     """The members of an error's body. A body that is no JSON object is itself the message."""
     try:
-        fields = parse_json(body, DEFAULT_LIMITS.max_depth)
-    except StreamError:
+        fields = parse_json(body, DEFAULT_LIMITS.max_depth, DEFAULT_LIMITS.max_message_size)
+    except ProtocolError:
         fields = None
     return fields if isinstance(fields, dict) else {"message": body.decode(errors="replace")}
 

@@ -2,14 +2,17 @@
 
 A chunk is taken at once. All that precedes a fault is delivered before the fault is raised, and
 a decoder that has failed stays failed.
+
+A compiled class cannot be patched and has no signature. So each public class is an ordinary
+subclass of a compiled core, with the constructor that users call, and both builds behave alike.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NoReturn
 
-from eventcodec.errors import ArgumentError, StreamError, excerpt
+from eventcodec.errors import ArgumentError, StreamError, excerpt, refuse_copy
 
 BytesLike = bytes | bytearray | memoryview
 
@@ -30,6 +33,9 @@ class Decoder:
     def __init__(self) -> None:
         self._error: StreamError | None = None
         self._closed = False
+
+    def __reduce__(self) -> NoReturn:
+        refuse_copy(self)
 
     def _consume(self, item: Any, out: list[Any]) -> None:
         raise NotImplementedError

@@ -3,6 +3,7 @@ import cython
 from eventcodec.framing.decoder cimport Decoder, as_bytes
 
 cdef Py_ssize_t _PRELUDE_SIZE, _CRC_SIZE, _LARGEST_CACHED_HEAD, _HEAD_SLOTS
+cdef object crc32
 cdef list _heads
 
 @cython.final
@@ -36,7 +37,7 @@ cdef class FrameReader:
 
     cdef _parse_headers(self, Head head, Py_ssize_t slot)
 
-cdef class FrameDecoder(Decoder):
+cdef class FrameDecoderCore(Decoder):
     cdef FrameReader _reader
 
     @cython.locals(reader=FrameReader)

@@ -206,18 +206,9 @@ def _not_a_stream(body: bytes) -> FramingError:
     )
 
 
-class FrameDecoder(Decoder):
-    """Turns the bytes of any AWS event stream, however they are chunked, into frames."""
-
-    def __init__(
-        self,
-        max_frame_size: int = DEFAULT_LIMITS.max_frame_size,
-        max_headers_size: int = DEFAULT_LIMITS.max_headers_size,
-    ) -> None:
+class FrameDecoderCore(Decoder):
+    def __init__(self, limits: Limits) -> None:
         Decoder.__init__(self)
-        limits = DEFAULT_LIMITS
-        if max_frame_size != limits.max_frame_size or max_headers_size != limits.max_headers_size:
-            limits = Limits(max_frame_size=max_frame_size, max_headers_size=max_headers_size)
         self._reader = FrameReader(limits)
 
     def feed(self, chunk: BytesLike) -> Iterable[Frame]:
@@ -236,6 +227,20 @@ class FrameDecoder(Decoder):
 
     def _conclude(self, out: list[Any]) -> None:
         self._reader.end()
+
+
+class FrameDecoder(FrameDecoderCore):
+    """Turns the bytes of any AWS event stream, however they are chunked, into frames."""
+
+    def __init__(
+        self,
+        max_frame_size: int = DEFAULT_LIMITS.max_frame_size,
+        max_headers_size: int = DEFAULT_LIMITS.max_headers_size,
+    ) -> None:
+        limits = DEFAULT_LIMITS
+        if max_frame_size != limits.max_frame_size or max_headers_size != limits.max_headers_size:
+            limits = Limits(max_frame_size=max_frame_size, max_headers_size=max_headers_size)
+        FrameDecoderCore.__init__(self, limits)
 
 
 def encode_frame(headers: Mapping[str, HeaderValue], payload: BytesLike = b"") -> bytes:

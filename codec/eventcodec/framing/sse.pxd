@@ -1,6 +1,6 @@
 import cython
 
-cdef Py_ssize_t _OPENING_SIZE
+cdef Py_ssize_t _OPENING_SIZE, _SPLIT_SIZE
 cdef int _LF, _CR, _SPACE
 
 @cython.locals(view=cython.p_const_char)
@@ -10,18 +10,28 @@ cdef bytes _value(bytes line, Py_ssize_t start)
 cdef class SseReader:
     cdef long long _max_event_size, _size
     cdef list _lines
-    cdef Py_ssize_t _next_line
-    cdef bytearray _open_line, _more_data
+    cdef Py_ssize_t _next_line, _split_position
+    cdef bytearray skipped, _open_line, _more_data
     cdef bint _after_cr, _first_line, _dispatched
-    cdef bytes _opening, _event_line, _name_line, _data
+    cdef bytes _unsplit, _opening, _event_line, _name_line, _dataless_line, _data
 
-    @cython.locals(last=int, lines=list, unended=bytes)
+    cpdef str name(self)
+    cdef bint is_error(self) except -1
+    cdef bytes take_skipped(self)
     cpdef push(self, bytes chunk)
 
-    @cython.locals(lines=list, position=Py_ssize_t, line=bytes, data=bytes)
+    @cython.locals(data=bytes, start=Py_ssize_t)
     cpdef bytes read(self)
+
+    @cython.locals(last=int, lines=list, unended=bytes)
+    cdef _split(self, bytes chunk)
+
+    @cython.locals(lines=list, position=Py_ssize_t, line=bytes, data=bytes)
+    cdef bytes _read_lines(self)
 
     cpdef bytes end(self)
 
     @cython.locals(data=bytes)
     cdef bytes _dispatch(self)
+
+    cdef _skip(self, bytes line)

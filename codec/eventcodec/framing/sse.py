@@ -1,7 +1,7 @@
 """Server-sent events, as the HTML standard defines them.
 
-There is one exception. The standard discards an event that lacks its blank line, but a saved
-capture often loses just that, so `end` hands it over for the caller to judge.
+What the standard discards is handed over for the caller to judge. That is an event that lacks its
+blank line, as saved captures often do; a line that is no field; and a name that gets no data.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from eventcodec.limits import Limits
 
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
 _OPENING_SIZE = 128
+_SPLIT_SIZE = 256 * 1024  # A list of short lines takes many times their size.
 _LF = 10
 _CR = 13
 _SPACE = 32
@@ -26,6 +27,9 @@ class SseReader:
 
     def __init__(self, limits: Limits) -> None:
         self._max_event_size = limits.max_event_size
+        self.skipped: bytearray | None = None
+        self._unsplit: bytes | None = None
+        self._split_position = 0
         self._lines: list[bytes] = []
         self._next_line = 0
         self._open_line = bytearray()
@@ -35,21 +39,34 @@ class SseReader:
         self._dispatched = False
         self._event_line = b""
         self._name_line = b""
+        self._dataless_line = b""
         self._data: bytes | None = None
         self._more_data = bytearray()
         self._size = 0
 
-    @property
     def name(self) -> str:
         """The event's type."""
         return _value(self._name_line, len(b"event:")).decode(errors="replace") or "message"
 
+    def is_error(self) -> bool:
+        return self._name_line.endswith(b"error") and self.name() == "error"
+
+    def take_skipped(self) -> bytes:
+        """The lines in `skipped`: those since the last call that were part of no event."""
+        lines, self.skipped = bytes(self.skipped or b""), None
+        return lines
+
     def push(self, chunk: bytes) -> None:
         """Take more input. Call `read` until it gives `None` before pushing again."""
-        if not chunk:
-            return
         if len(self._opening) < _OPENING_SIZE:
             self._opening += chunk[: _OPENING_SIZE - len(self._opening)]
+        if len(chunk) > _SPLIT_SIZE:
+            self._unsplit = chunk
+            self._split_position = 0
+        elif chunk:
+            self._split(chunk)
+
+    def _split(self, chunk: bytes) -> None:
         last = chunk[len(chunk) - 1]
         lines = chunk.splitlines()  # For bytes, only CR, LF and CRLF end a line.
         if self._after_cr and chunk[0] == _LF:
@@ -66,6 +83,15 @@ class SseReader:
 
     def read(self) -> bytes | None:
         """The next event's data, or `None` until more input arrives."""
+        while (data := self._read_lines()) is None and self._unsplit is not None:
+            start = self._split_position
+            self._split_position += _SPLIT_SIZE
+            self._split(self._unsplit[start : self._split_position])
+            if self._split_position >= len(self._unsplit):
+                self._unsplit = None
+        return data
+
+    def _read_lines(self) -> bytes | None:
         lines = self._lines
         for position in range(self._next_line, len(lines)):
             line = lines[position]
@@ -87,6 +113,8 @@ class SseReader:
                     self._more_data += b"\n" + _value(line, 5)
             elif line.startswith(b"event:") or line == b"event":
                 self._event_line = line
+            elif not line.startswith(_FIELDS):
+                self._skip(line)
         self._next_line = len(lines)
         if self._size + len(self._open_line) > self._max_event_size:
             raise self._too_large()
@@ -108,6 +136,8 @@ class SseReader:
                 f"not a stream of server-sent events; the body begins {excerpt(arrived)}"
             )
         begun = self._event_line or (unended.strip() and not unended.startswith(b":"))
+        if self._data is None:
+            self._event_line = b""  # It was cut off, not lost.
         data = self._dispatch()
         return b"" if data is None and begun else data
 
@@ -115,8 +145,13 @@ class SseReader:
         data = self._data
         self._name_line = self._event_line
         self._event_line = b""
+        # Some gateways put a blank line after every line, so a name's data may be the next event.
+        if self._dataless_line and self._name_line:
+            self._skip(self._dataless_line)
         if data is None:
+            self._dataless_line = self._name_line or self._dataless_line
             return None
+        self._dataless_line = b""
         if self._more_data:
             data = b"".join((data, self._more_data))
             self._more_data = bytearray()
@@ -124,6 +159,13 @@ class SseReader:
         self._size = 0
         self._dispatched = True
         return data
+
+    def _skip(self, line: bytes) -> None:
+        if self.skipped is None:
+            self.skipped = bytearray()
+        if len(self.skipped) + len(line) > self._max_event_size:
+            raise self._too_large()
+        self.skipped += line + b"\n"
 
     def _too_large(self) -> LimitError:
         return LimitError(

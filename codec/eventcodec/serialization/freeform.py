@@ -12,12 +12,13 @@ from typing import Any
 
 import msgspec
 
-from eventcodec.errors import StorageError, excerpt
+from eventcodec.errors import LimitError, StorageError, excerpt
+from eventcodec.jsonscan import check_cost
 from eventcodec.jsontext import is_well_formed
-from eventcodec.limits import DEPTH_CEILING
+from eventcodec.limits import ANY_SIZE, STORED_DEPTH_CEILING
 
 _TAGS = frozenset({"$bytes", "$str", "$int", "$float", "$tuple", "$map"})
-_MAX_DEPTH = DEPTH_CEILING + 16  # Room for the levels that `extra` wraps around a kept value.
+_MAX_DEPTH = STORED_DEPTH_CEILING
 _PLAIN_INT_BOUND = pow(2, 2000)  # Python may be set to read no more than 640 decimal digits.
 _PLAIN_INT_FLOOR = -_PLAIN_INT_BOUND
 
@@ -36,6 +37,10 @@ def pack(value: object) -> str:
 
 def unpack(text: str) -> Any:
     """The inverse of `pack`. Bad text raises whatever the parser raises."""
+    try:
+        check_cost(text, 2 * _MAX_DEPTH + 1, ANY_SIZE)  # An escape adds a level to each.
+    except LimitError:
+        raise _too_deep() from None
     value = _decode(text)
     if "$" in text or ("\\" in text and "\\u0024" in text) or len(text) > 2 * _MAX_DEPTH:
         return _unescape(value, 0)
@@ -48,7 +53,11 @@ def _base64(data: bytes) -> str:
 
 def _check_depth(depth: int) -> None:
     if depth > _MAX_DEPTH:
-        raise StorageError(f"a value is nested more than {_MAX_DEPTH} deep, or contains itself")
+        raise _too_deep()
+
+
+def _too_deep() -> StorageError:
+    return StorageError(f"a value is nested more than {_MAX_DEPTH} deep, or contains itself")
 
 
 # Both walks take one stack frame per level, so that whatever can be written can be read.

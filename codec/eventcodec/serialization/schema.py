@@ -9,6 +9,7 @@ import msgspec
 from msgspec.structs import force_setattr
 
 from eventcodec.errors import StorageError, excerpt
+from eventcodec.frozen import unshared
 from eventcodec.message import (
     NO_EXTRA,
     Checkpoint,
@@ -112,7 +113,7 @@ def unpack_field(kind: type, text: object) -> Any:
     """The decoders' hook for free-form fields."""
     if type(text) is not str:
         raise ValueError(f"expected JSON text, not {excerpt(text)}")
-    return unpack(text)
+    return unshared(unpack(text))
 
 
 def convert(plain: object, kind: Any) -> Any:

@@ -3,8 +3,9 @@ import cython
 from eventcodec.apis.base cimport Mapping, Wire
 from eventcodec.builder.reply cimport Reply
 from eventcodec.framing.decoder cimport Decoder, as_bytes
+from eventcodec.streaming.origin cimport make_origin
 
-cdef class MessageBuilder(Decoder):
+cdef class BuilderCore(Decoder):
     cdef Reply _reply
     cdef Wire _wire
     cdef Mapping _mapping
@@ -14,4 +15,5 @@ cdef class MessageBuilder(Decoder):
     cdef _consume(self, object item, list out)
 
     cdef _conclude(self, list out)
+    cdef bint _is_over(self) except -1
     cdef _fail(self, object error)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
+from eventcodec.apis.lookalikes import other_api_error
 from eventcodec.apis.registry import find_api
 from eventcodec.builder.deltas import Delta
 from eventcodec.builder.reply import Reply
@@ -15,21 +16,9 @@ from eventcodec.message import Message
 from eventcodec.streaming.origin import UNSTATED, Model, make_origin
 
 
-class MessageBuilder(Decoder):
-    """Builds one reply from bytes or from an SDK's events, and does no I/O.
-
-    Every `StreamError` that it raises has the message so far in `partial`. With `deltas=False`
-    it makes no deltas, which is quicker where only the message is wanted.
-    """
-
+class BuilderCore(Decoder):
     def __init__(
-        self,
-        api: str,
-        model: Model = UNSTATED,
-        *,
-        vendor: str | None = None,
-        limits: Limits = DEFAULT_LIMITS,
-        deltas: bool = True,
+        self, api: str, model: Model, vendor: str | None, limits: Limits, deltas: bool
     ) -> None:
         Decoder.__init__(self)
         found = find_api(api)
@@ -66,24 +55,54 @@ class MessageBuilder(Decoder):
     def _consume(self, item: Any, out: list[Any]) -> None:
         if self._wants_deltas:
             self._reply.blocks.deltas = out
+        mapping = self._mapping
         if type(item) is bytes:
             wire = self._wire
-            mapping = self._mapping
             wire.push(item)
             while (event := wire.read()) is not None:
                 mapping.apply(event)
         else:
-            self._mapping.add(item)
+            mapping.add(item)
 
     def _conclude(self, out: list[Any]) -> None:
         if self._wants_deltas:
             self._reply.blocks.deltas = out
-        event = self._wire.end()
+        try:
+            event = self._wire.end()
+        except TruncatedStreamError:
+            if self._is_over():
+                return
+            raise
         if event is not None:
             self._mapping.apply(event)
+        if not self._reply.started and self._reply.resembles is not None:
+            raise other_api_error(self._reply.resembles)
         if not self._reply.stopped:
             raise TruncatedStreamError("the stream ended before its stop event")
+
+    def _is_over(self) -> bool:
+        """Whether the API's last event has come, so that the rest of the input may be missing."""
+        return self._error is None and self._reply.stopped and self._reply.has_last_event
 
     def _fail(self, error: StreamError) -> None:
         self._error = error
         error.partial = self._reply.message(True)
+
+
+class MessageBuilder(BuilderCore):
+    """Builds one reply from bytes or from an SDK's events, and does no I/O.
+
+    Every `StreamError` that it raises has the message so far in `partial`. With `deltas=False`
+    it makes no deltas, which is quicker where only the message is wanted.
+    """
+
+    def __init__(
+        self,
+        api: str,
+        model: Model = UNSTATED,
+        *,
+        vendor: str | None = None,
+        limits: Limits = DEFAULT_LIMITS,
+        deltas: bool = True,
+    ) -> None:
+        BuilderCore.__init__(self, api, model, vendor, limits, deltas)

@@ -3,7 +3,7 @@ import cython
 from eventcodec.apis.base cimport Wire
 from eventcodec.framing.decoder cimport Decoder, as_bytes
 
-cdef class EventDecoder(Decoder):
+cdef class EventDecoderCore(Decoder):
     cdef Wire _wire
 
     @cython.locals(wire=Wire)

@@ -11,14 +11,8 @@ from eventcodec.framing.decoder import BytesLike, Decoder, as_bytes
 from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
 
 
-class EventDecoder(Decoder):
-    """Turns the bytes of one API's stream, however they are chunked, into its events as dicts.
-
-    It does not follow the message, so it cannot tell that a stream ended between two events but
-    too early. `MessageBuilder` can.
-    """
-
-    def __init__(self, api: str, *, limits: Limits = DEFAULT_LIMITS) -> None:
+class EventDecoderCore(Decoder):
+    def __init__(self, api: str, limits: Limits) -> None:
         Decoder.__init__(self)
         check_limits(limits)
         self._wire = find_api(api).wire(limits, False)
@@ -41,3 +35,14 @@ class EventDecoder(Decoder):
         event = self._wire.end()
         if event is not None:
             out.append(event)
+
+
+class EventDecoder(EventDecoderCore):
+    """Turns the bytes of one API's stream, however they are chunked, into its events as dicts.
+
+    It does not follow the message, so it cannot tell that a stream ended between two events but
+    too early. `MessageBuilder` can.
+    """
+
+    def __init__(self, api: str, *, limits: Limits = DEFAULT_LIMITS) -> None:
+        EventDecoderCore.__init__(self, api, limits)

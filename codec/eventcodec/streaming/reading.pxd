@@ -1,9 +1,9 @@
-from eventcodec.streaming.builder cimport MessageBuilder
+from eventcodec.streaming.builder cimport BuilderCore
 
 cdef class Reading:
     cdef object __weakref__
     cdef object _source, _failure, _refusal, _unframer
-    cdef MessageBuilder _builder
+    cdef BuilderCore _builder
     cdef list _ready
     cdef Py_ssize_t _position
     cdef bint _ended
@@ -15,4 +15,5 @@ cdef class Reading:
     cdef _end(self)
     cdef _abandon(self)
     cdef _fail(self, object error)
+    cdef bint _outlives(self, object error) except -1
     cdef _raise_failure(self)

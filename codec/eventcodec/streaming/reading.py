@@ -7,22 +7,30 @@ precede a failure are delivered first, and the failure is then raised as often a
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from contextlib import suppress
+from typing import Any, NoReturn
 
 from eventcodec.builder.deltas import Delta
-from eventcodec.errors import ArgumentError, StreamError, TruncatedStreamError, excerpt
+from eventcodec.errors import (
+    ArgumentError,
+    EventCodecError,
+    StreamError,
+    TruncatedStreamError,
+    excerpt,
+    refuse_copy,
+)
 from eventcodec.limits import Limits
 from eventcodec.message import Message
-from eventcodec.streaming.builder import MessageBuilder
+from eventcodec.streaming.builder import BuilderCore
 from eventcodec.streaming.events import EventDecoder
-from eventcodec.streaming.refusals import Refusal, as_service_error
+from eventcodec.streaming.failures import Refusal, as_service_error, attach_partial
 from eventcodec.streaming.sources import check_unread, other_framing, status_of, unwrap
 
 
 class Reading:
     """The base of `MessageStream` and `AsyncMessageStream`."""
 
-    def __init__(self, source: Any, builder: MessageBuilder, api: str, limits: Limits) -> None:
+    def __init__(self, source: Any, builder: BuilderCore, api: str, limits: Limits) -> None:
         self._source = source = unwrap(source)
         check_unread(source)
         self._builder = builder
@@ -33,7 +41,7 @@ class Reading:
         status = status_of(source)
         refused = status is not None and status >= 300
         self._refusal = Refusal(status or 0, source.headers) if refused else None
-        framing = other_framing(source, api)
+        framing = None if status is None else other_framing(source, api)
         self._unframer = None if framing is None else EventDecoder(framing, limits=limits)
 
     def snapshot(self) -> Message:
@@ -50,6 +58,9 @@ class Reading:
         error = TruncatedStreamError("the message is not complete; snapshot() has it so far")
         error.partial = message
         raise error
+
+    def __reduce__(self) -> NoReturn:
+        refuse_copy(self)
 
     def _next_ready(self) -> Delta | None:
         if self._position >= len(self._ready):
@@ -96,28 +107,37 @@ class Reading:
 
     def _abandon(self) -> None:
         """The caller wants no more."""
+        self._ready.clear()
         self._ended = True
-        self._make_ready([])
 
     def _fail(self, error: BaseException) -> None:
         """Reading or decoding raised `error`. The caller re-raises it if it is no `Exception`."""
         if self._ended:  # Closing the source has broken a read that was waiting.
             return
-        self._ended = True
         if not isinstance(error, Exception):
             if not self._builder.snapshot().complete:
                 self._failure = cut = TruncatedStreamError("reading was interrupted")
                 self._builder.fail(cut)
-        elif isinstance(error, StreamError):
+            attach_partial(error, self._builder.snapshot())
+        elif not isinstance(error, StreamError) and (found := as_service_error(error)) is not None:
+            found.__cause__ = error
+            self._failure = found
+            self._builder.fail(found)
+        elif not self._outlives(error):
             self._failure = error
-            self._builder.fail(error)
-        elif (service_error := as_service_error(error)) is not None:
-            service_error.__cause__ = error
-            self._failure = service_error
-            self._builder.fail(service_error)
-        else:
-            self._failure = error
-            self._builder.fail(TruncatedStreamError("the source failed"))
+            cut = TruncatedStreamError("the source failed")
+            self._builder.fail(error if isinstance(error, StreamError) else cut)
+            attach_partial(error, self._builder.snapshot())
+        self._ended = True
+
+    def _outlives(self, error: Exception) -> bool:
+        """Whether only the connection has failed, and that after the API's last event."""
+        if isinstance(error, EventCodecError) and not isinstance(error, TruncatedStreamError):
+            return False
+        if self._builder._error is None:
+            with suppress(StreamError):
+                self._end()  # The last event may lack only its blank line.
+        return self._builder._is_over()
 
     def _raise_failure(self) -> None:
         if self._failure is not None:

@@ -66,8 +66,6 @@ def holds_connection(source: Any) -> bool:
 
 def other_framing(source: Any, api: str) -> str | None:
     """The API whose framing a response declares, where it carries the events of `api`."""
-    if status_of(source) is None:
-        return None
     media_type = source.headers.get("content-type", "").partition(";")[0].strip().lower()
     return _OTHER_FRAMINGS.get((api, media_type))
 
@@ -166,11 +164,18 @@ async def _read_chunks_asynchronously(read: Any) -> AsyncIterator[Any]:
         yield chunk
 
 
-def _aiohttp_chunks(response: Any) -> AsyncIterable[bytes]:
-    async def already_read() -> AsyncIterator[bytes]:
-        yield await response.read()  # It keeps the body.
-
-    return already_read() if response.content.at_eof() else response.content.iter_any()
+async def _aiohttp_chunks(response: Any) -> AsyncIterator[bytes]:
+    content = response.content
+    if content.at_eof():
+        yield await response.read()  # It keeps a body that has been read.
+        return
+    try:
+        while chunk := await content.readany():
+            yield chunk
+    except Exception:
+        # aiohttp raises a failure ahead of the bytes that came before it, and hides those.
+        yield b"".join(getattr(content, "_buffer", ()))
+        raise
 
 
 async def _from_memory(items: Iterator[Any]) -> AsyncIterator[Any]:

@@ -2,8 +2,8 @@ from eventcodec.streaming.reading cimport Reading
 
 cdef object _END
 
-cdef class MessageStream(Reading):
+cdef class StreamCore(Reading):
     cdef object _items
 
-cdef class AsyncMessageStream(Reading):
+cdef class AsyncStreamCore(Reading):
     cdef object _items

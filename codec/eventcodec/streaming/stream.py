@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any, Self
 
 from eventcodec.builder.deltas import Delta
 from eventcodec.limits import DEFAULT_LIMITS, Limits
 from eventcodec.message import Message
-from eventcodec.streaming.builder import MessageBuilder
+from eventcodec.streaming.builder import BuilderCore
 from eventcodec.streaming.origin import UNSTATED, Model
 from eventcodec.streaming.reading import Reading
 from eventcodec.streaming.sources import (
@@ -21,10 +22,8 @@ from eventcodec.streaming.sources import (
 _END = object()
 
 
-class MessageStream(Reading):
-    """An iterator of deltas. As a context manager, it closes its source."""
-
-    def __init__(self, source: Any, builder: MessageBuilder, api: str, limits: Limits) -> None:
+class StreamCore(Reading):
+    def __init__(self, source: Any, builder: BuilderCore, api: str, limits: Limits) -> None:
         Reading.__init__(self, source, builder, api, limits)
         self._items: Any = items_of(self._source)
 
@@ -44,7 +43,8 @@ class MessageStream(Reading):
                     self._take(item)
             except BaseException as error:
                 self._fail(error)
-                self._release(holds_connection(self._source))
+                with suppress(Exception):  # It would hide the failure, or the whole reply.
+                    self._release(holds_connection(self._source))
                 if not isinstance(error, Exception):
                     raise
         return delta
@@ -66,10 +66,8 @@ class MessageStream(Reading):
                 resource.close()
 
 
-class AsyncMessageStream(Reading):
-    """An async iterator of deltas. As an async context manager, it closes its source."""
-
-    def __init__(self, source: Any, builder: MessageBuilder, api: str, limits: Limits) -> None:
+class AsyncStreamCore(Reading):
+    def __init__(self, source: Any, builder: BuilderCore, api: str, limits: Limits) -> None:
         Reading.__init__(self, source, builder, api, limits)
         self._items: Any = async_items_of(self._source)
 
@@ -93,7 +91,8 @@ class AsyncMessageStream(Reading):
                 raise
             except BaseException as error:
                 self._fail(error)
-                await self._release(holds_connection(self._source))
+                with suppress(Exception):
+                    await self._release(holds_connection(self._source))
                 if not isinstance(error, Exception):
                     raise
         return delta
@@ -114,6 +113,20 @@ class AsyncMessageStream(Reading):
             await aclose(resource)
 
 
+class MessageStream(StreamCore):
+    """An iterator of deltas, made by `stream`. As a context manager, it closes its source."""
+
+    def __init__(self, source: Any, builder: BuilderCore, api: str, limits: Limits) -> None:
+        StreamCore.__init__(self, source, builder, api, limits)
+
+
+class AsyncMessageStream(AsyncStreamCore):
+    """An async iterator of deltas, made by `astream`. `async with` closes its source."""
+
+    def __init__(self, source: Any, builder: BuilderCore, api: str, limits: Limits) -> None:
+        AsyncStreamCore.__init__(self, source, builder, api, limits)
+
+
 def stream(
     source: object,
     api: str,
@@ -123,7 +136,7 @@ def stream(
     limits: Limits = DEFAULT_LIMITS,
 ) -> MessageStream:
     """Iterate over a reply's deltas as they arrive; then take `.message`."""
-    builder = MessageBuilder(api, model, vendor=vendor, limits=limits)
+    builder = BuilderCore(api, model, vendor, limits, True)
     return MessageStream(source, builder, api, limits)
 
 
@@ -136,7 +149,7 @@ def astream(
     limits: Limits = DEFAULT_LIMITS,
 ) -> AsyncMessageStream:
     """`stream`, for an asynchronous source."""
-    builder = MessageBuilder(api, model, vendor=vendor, limits=limits)
+    builder = BuilderCore(api, model, vendor, limits, True)
     return AsyncMessageStream(source, builder, api, limits)
 
 
@@ -150,12 +163,13 @@ def read_message(
 ) -> Message:
     """Read a whole reply from bytes, a response, a binary file, or chunks or SDK events.
 
-    Raises a `StreamError`, with the message so far in `partial`, unless the reply is whole.
+    Raises a `StreamError`, with the message so far in `partial`, unless the reply is whole. An
+    exception of the source's own passes through, and has `partial` too.
     """
-    builder = MessageBuilder(api, model, vendor=vendor, limits=limits, deltas=False)
-    for _ in MessageStream(source, builder, api, limits):
+    builder = BuilderCore(api, model, vendor, limits, False)
+    for _ in StreamCore(source, builder, api, limits):
         pass
-    return builder.finish()
+    return builder.snapshot()
 
 
 async def aread_message(
@@ -167,7 +181,7 @@ async def aread_message(
     limits: Limits = DEFAULT_LIMITS,
 ) -> Message:
     """`read_message`, for an asynchronous source."""
-    builder = MessageBuilder(api, model, vendor=vendor, limits=limits, deltas=False)
-    async for _ in AsyncMessageStream(source, builder, api, limits):
+    builder = BuilderCore(api, model, vendor, limits, False)
+    async for _ in AsyncStreamCore(source, builder, api, limits):
         pass
-    return builder.finish()
+    return builder.snapshot()

@@ -10,7 +10,7 @@ from eventcodec.apis.registry import find_api
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, StreamError, excerpt
 from eventcodec.framing.decoder import as_bytes
-from eventcodec.jsontext import copy_plain, parse_json, weigh
+from eventcodec.jsontext import copy_plain, weigh
 from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
 from eventcodec.message import Message
 from eventcodec.streaming.origin import UNSTATED, Model, make_origin
@@ -28,9 +28,7 @@ def parse_response(
     found = find_api(api)
     reply = Reply(make_origin(found, model, vendor), limits)
     if isinstance(response, bytes | bytearray | memoryview):
-        response = parse_json(as_bytes(response), limits.max_depth)
-    elif isinstance(response, str):
-        response = parse_json(response, limits.max_depth)
+        response = as_bytes(response)
     try:
         found.mapping(reply).add_response(response)
     except StreamError as error:

@@ -25,6 +25,7 @@ class SignaturePiece(Shape, tag="signature_delta"):
 class BlockDelta(Shape, tag="content_block_delta"):
     index: Index
     delta: TextPiece | ThinkingPiece | InputPiece | SignaturePiece
+    replayed: bool | None = None  # It was shown before the reply was resumed.
 
 
 PIECES = ("text_delta", "thinking_delta", "input_json_delta", "signature_delta")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from msgspec import to_builtins
-from msgspec.structs import astuple
+from msgspec.structs import replace
 
 from eventcodec.apis.anthropic.deltas import (
     PIECES,
@@ -14,32 +14,18 @@ from eventcodec.apis.anthropic.deltas import (
     TextPiece,
     ThinkingPiece,
 )
-from eventcodec.apis.anthropic.errors import anthropic_error
-from eventcodec.apis.anthropic.reader import API, read_block, read_citation
+from eventcodec.apis.anthropic.errors import anthropic_error, is_error
+from eventcodec.apis.anthropic.reader import API, read_block, read_citation, take_content
 from eventcodec.apis.anthropic.writer import write_abandoned
 from eventcodec.apis.base import Event, Mapping
-from eventcodec.apis.members import (
-    as_count,
-    as_object,
-    as_text,
-    if_kind,
-    take,
-    take_optional,
-    take_role,
-    without,
-)
+from eventcodec.apis.lookalikes import CLAUDE_EVENTS
+from eventcodec.apis.members import as_object, if_kind, take, take_optional, take_role, without
 from eventcodec.apis.shapes import Fitter
+from eventcodec.apis.usage import take_usage
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, excerpt
-from eventcodec.message import Native, Text, Usage
+from eventcodec.message import Block, Native, Text
 
-_EVENTS = (
-    "message_start",
-    "content_block_start",
-    "content_block_stop",
-    "message_delta",
-    "message_stop",
-)
 _CUT_SHORT = ("max_tokens", "model_context_window_exceeded", "server_timeout")
 _UNTRUSTED = ("refusal", "schema_enforcement_failed")
 _TOKENS = (
@@ -51,6 +37,7 @@ _TOKENS = (
 # `messages.stream()` repeats each delta as an event of its own, with a snapshot.
 _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
 _ECHO_KEYS = frozenset({"type", "signature", "content", "encrypted_content", "tool_changes"})
+_FILLER = ("", "[DONE]")  # What gateways send as data that is no JSON.
 _BLOCK_DELTA = Fitter(BlockDelta)
 
 
@@ -58,6 +45,9 @@ class AnthropicMapping(Mapping):
     def __init__(self, reply: Reply) -> None:
         Mapping.__init__(self, reply)
         self._has_native = False
+        self._has_message_delta = False
+        self._opening_blocks: list[Block] = []
+        self._fallback_indexes: set[int] = set()
 
     def add(self, event: Any) -> None:
         sent = as_sent(event, self)
@@ -66,91 +56,126 @@ class AnthropicMapping(Mapping):
 
     def apply(self, event: Any) -> None:
         if type(event) is not dict:
-            self._piece(event.index, event.delta)
+            self._piece(event)
             return
         kind = event.get("type")
         if kind == "content_block_delta":
             self._block_delta(event)
-        elif kind == "error":
+        elif kind == "content_block_stop":
+            del event["type"]
+            self._block_stop(self.index_in(event, "index"), event)
+        elif kind in CLAUDE_EVENTS:
+            del event["type"]
+            self._apply_known(kind, self.blocks.admit(event))
+        elif is_error(event):
             raise anthropic_error(event)
-        elif kind != "ping":
-            self._apply_other(as_text(kind, "an event's type"), self.blocks.admit(event))
+        elif kind != "ping" and not (len(event) == 2 and event.get("data") in _FILLER):
+            self._apply_unknown(kind, self.blocks.admit(event))
 
-    def add_response(self, response: Any) -> None:
-        message = self.blocks.admit(self.plain_event(response))
-        if message.get("type") == "error":
-            raise anthropic_error(message)
-        message["content"] = take(message, "content", list)
-        self._message_start(message)
-        self._message_stop(True)
+    def apply_response(self, response: Event) -> None:
+        self.blocks.admit(response)
+        if is_error(response):
+            raise anthropic_error(response)
+        if response.get("content") is None and response.get("type") != "message":
+            self.check_own(response)
+            take(response, "content", list)
+        self._message_start(response)
+        self._stop(self.reply.stop_reason, True)
 
-    def _apply_other(self, kind: str, event: Event) -> None:
-        if kind not in _EVENTS:
-            self.reply.keep(API, event)
-            return
-        if not self.reply.started and kind != "message_start":
-            raise ProtocolError(f"{excerpt(kind)} arrived before message_start")
-        del event["type"]
+    def _apply_unknown(self, kind: object, event: Event) -> None:
+        is_unnamed = kind is None or kind == "message"  # The standard's name for such an event.
+        if is_unnamed and ("delta" in event or "content_block" in event):
+            raise ProtocolError("an event has content, but no type that says what to do with it")
+        self.note_unknown(event)
+        self.reply.keep(API, event)
+
+    def _apply_known(self, kind: str, event: Event) -> None:
         if kind == "content_block_start":
-            index = as_count(event.pop("index", None), "index")
-            self._block_start(index, event.pop("content_block", None))
+            index = self.index_in(event, "index")
+            self._block_start(index, read_block(event.pop("content_block", None)))
             if event:
                 self.reply.keep_at(index, API, event)
             return
-        if kind == "content_block_stop":
-            self._block_stop(as_count(event.pop("index", None), "index"), event)
-            return
         if kind == "message_start":
             self._message_start(take(event, "message", dict))
-        elif kind == "message_stop":
-            self._message_stop(False)
-        elif self.reply.stopped:
-            raise ProtocolError("message_delta arrived after the message stopped")
-        else:
+        elif not self.reply.started:
+            raise ProtocolError(f"{excerpt(kind)} arrived before message_start")
+        elif kind == "message_delta":
+            self._has_message_delta = True
             self._update(take_optional(event, "delta", dict) or {})
-        self._update(event)
+        elif event and event.get("data") in _FILLER:
+            del event["data"]
+        if event:
+            self._update(event)
+        if kind == "message_stop":
+            self._stop(self.reply.stop_reason, False)
+            self.reply.has_last_event = True
 
     def _message_start(self, message: dict[str, Any]) -> None:
-        self.reply.start()
+        is_first = self.reply.start(message.get("id"))
         self.reply.role = take_role(message, "assistant")
         message.pop("type", None)
         if type(message.get("model")) is str:
             self.name_model(message["model"], False)
-        for index, block in enumerate(take_optional(message, "content", list) or ()):
-            self._block_start(index, block)
-            self.blocks.stop(index)
-        self._update(message)
+        blocks = [read_block(block) for block in take_content(message, False)]
+        if blocks != self._opening_blocks:
+            for index, block in enumerate(blocks):
+                self._block_start(index, block)
+                self.blocks.stop(index)
+            self._opening_blocks = blocks
+        if is_first or not self._has_message_delta:  # Otherwise its counts are out of date.
+            self._update(message)
 
     def _update(self, fields: dict[str, Any]) -> None:
-        if not self.reply.stopped:
-            reason = take_optional(fields, "stop_reason", str)
-            self.reply.stop_reason = reason or self.reply.stop_reason
-        usage = take_optional(fields, "usage", dict)
-        if usage is not None:
-            usage = {name: value for name, value in usage.items() if value is not None}
-            self.reply.usage = _read_usage(usage, self.reply.usage or Usage())
-            self.reply.merge(API, "usage", without(usage, _TOKENS))
+        reason = take_optional(fields, "stop_reason", str)
+        if reason and self.reply.stopped:
+            self._stop(reason, False)
+        elif reason:
+            self.reply.stop_reason = reason
+        if type(fields.get("usage")) is dict:
+            self._count(fields.pop("usage"))
         self.reply.annotate(API, fields)
 
-    def _message_stop(self, whole: bool) -> None:
-        reason = self.reply.stop_reason
+    def _count(self, fields: dict[str, Any]) -> None:
+        usage = take_usage(fields, _TOKENS, self.reply.usage)
+        passes = fields.get("iterations")
+        for each in reversed(passes) if type(passes) is list else ():
+            if type(each) is dict and each.get("type") in ("message", "fallback_message"):
+                last_pass = take_usage(dict(each), _TOKENS, None).context_tokens
+                usage = replace(usage, last_pass_tokens=last_pass or usage.last_pass_tokens)
+                break
+        self.reply.usage = usage
+        if fields:
+            self.reply.merge(API, "usage", _without_nulls(fields))
+
+    def _stop(self, reason: str | None, whole: bool) -> None:
         self.reply.stop(reason, reason not in _UNTRUSTED, reason in _CUT_SHORT, whole)
 
-    def _block_start(self, index: int, value: object) -> None:
-        block = read_block(value)
+    def _block_start(self, index: int, block: Any) -> None:
+        if type(block) is Native:
+            self._has_native = True
+            if block.data["type"] == "fallback":
+                self._fall_back(index, block)
+                return
         self.blocks.start(index, block)
-        if type(block) is not Native:
-            return
-        self._has_native = True
-        if block.data["type"] == "fallback":
+
+    def _fall_back(self, index: int, block: Any) -> None:
+        earlier = self.blocks.latest(index)
+        if earlier is not None and earlier.is_open and index not in self._fallback_indexes:
+            raise ProtocolError(f"another model took over at block {index} before it stopped")
+        if self.blocks.start(index, block):
+            self._fallback_indexes.add(index)
             self.reply.takeover = block.data
             model = (if_kind(block.data.get("to"), dict) or {}).get("model")
             if type(model) is str:
                 self.name_model(model, True)
 
-    def _piece(self, index: int, piece: Any) -> None:
-        if self._has_native and self.blocks.is_native(index):
-            self._keep_delta(index, self.blocks.admit(to_builtins(piece)))
+    def _piece(self, event: Any) -> None:
+        index = event.index
+        piece = event.delta
+        self.blocks.muted = self.blocks.deltas is not None and event.replayed is True
+        if self._has_native and self._is_native(index):
+            self._native_delta(index, self.blocks.admit(to_builtins(piece)))
         elif type(piece) is TextPiece:
             self.blocks.text(index, piece.text)
         elif type(piece) is ThinkingPiece:
@@ -159,30 +184,44 @@ class AnthropicMapping(Mapping):
             self.blocks.tool_input(index, piece.text)
         else:
             self.blocks.signature(index, piece.text, True)
+        self.blocks.muted = False
 
     def _block_delta(self, event: Event) -> None:
-        index = as_count(event.get("index"), "index")
-        delta = as_object(event.get("delta"), "delta")
+        index = event["index"] = self.index_in(event, "index")
+        delta = event.get("delta")
+        delta = {} if delta is None else as_object(delta, "delta")
+        kind = delta.get("type")
         rest: dict[str, Any] = {}
-        if self._has_native and self.blocks.is_native(index):
+        if self._has_native and self._is_native(index):
             self._native_delta(index, self.blocks.admit(delta))
-        elif delta.get("type") in PIECES:
-            self._piece(index, _BLOCK_DELTA.fit(event, rest).delta)
-        elif delta.get("type") == "citations_delta":
+        elif (kind is None or kind in PIECES or kind == "citations_delta") and _is_void(delta):
+            pass
+        elif kind in PIECES:
+            self._piece(_BLOCK_DELTA.fit(event, rest))
+        elif kind == "citations_delta":
             self.blocks.item(index, Text, read_citation(self.blocks.admit(delta.get("citation"))))
             rest["delta"] = without(delta, ("type", "citation")) or None
+        elif kind is None:
+            raise ProtocolError(f"a delta for block {index} has content, but no type")
         else:
             self._keep_delta(index, self.blocks.admit(delta))
         if rest or len(event) > 3:
-            rest.update(without(event, ("type", "index", "delta")))
-            rest = {name: value for name, value in rest.items() if value is not None}
+            rest.update(without(event, ("type", "index", "delta", "replayed")))
+            rest = _without_nulls(rest)
             if rest:
                 self.reply.keep_at(index, API, self.blocks.admit(rest))
 
+    def _is_native(self, index: int) -> bool:
+        draft = self.blocks.latest(index)
+        return draft is not None and draft.kind is Native
+
     def _native_delta(self, index: int, delta: dict[str, Any]) -> None:
         draft = self.blocks.draft(index, Native)
-        if delta.get("type") == "compaction_delta" and draft.seed.data["type"] == "compaction":
+        kind = delta.get("type")
+        if kind == "compaction_delta" and draft.seed.data["type"] == "compaction":
             self.blocks.item(index, Native, without(delta, ("type",)))
+        elif kind in PIECES and not draft.is_open:  # It may be a text block that lost its start.
+            raise ProtocolError(f"a delta arrived for block {index}, which is not open")
         else:
             self._keep_delta(index, delta)
 
@@ -191,12 +230,13 @@ class AnthropicMapping(Mapping):
             raise ProtocolError(f"a delta arrived for block {index}, which is not open")
 
     def _block_stop(self, index: int, rest: dict[str, Any]) -> None:
-        if not self.blocks.has_seen(index):
-            raise ProtocolError(f"block {index} stopped before it started")
+        if not self.blocks.has_seen(index):  # Some blocks are all in their start.
+            raise ProtocolError(f"block {index} stopped before it started, so it may be lost")
         incomplete = take_optional(rest, "incomplete", bool)
-        if rest:
-            self.reply.keep_at(index, API, rest)
-        if incomplete:
+        if rest and rest.get("data") not in _FILLER:
+            self.reply.keep_at(index, API, self.blocks.admit(rest))
+        # A fallback block takes the index of the one that was given up.
+        if incomplete and not (index in self._fallback_indexes and self._is_native(index)):
             for block in self.blocks.abandon(index):
                 self.reply.keep(API, {"index": index, "incomplete": write_abandoned(block)})
         else:
@@ -216,13 +256,12 @@ def as_sent(event: Any, mapping: Mapping) -> Event | None:
     return fields
 
 
-def _read_usage(usage: dict[str, Any], earlier: Usage) -> Usage:
-    """Counts are cumulative, so each one that is given replaces the earlier one."""
-    *counts, last_pass = astuple(earlier)
-    for position, name in enumerate(_TOKENS):
-        counts[position] = as_count(usage.get(name, counts[position]), name)
-    for iteration in reversed(if_kind(usage.get("iterations"), list) or ()):
-        if type(iteration) is dict and iteration.get("type") in ("message", "fallback_message"):
-            last_pass = sum([as_count(iteration.get(name) or 0, name) for name in _TOKENS])
-            break
-    return Usage(counts[0], counts[1], counts[2], counts[3], last_pass)
+def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _is_void(delta: dict[str, Any]) -> bool:
+    for name, value in delta.items():  # noqa: SIM110 (a generator is slow when compiled)
+        if value is not None and name != "type":
+            return False
+    return True

@@ -16,6 +16,7 @@ from eventcodec.apis.members import (
     take_optional,
     take_role,
 )
+from eventcodec.frozen import unshared
 from eventcodec.message import (
     UNMAPPED,
     Block,
@@ -60,7 +61,7 @@ MEDIA_TYPES = {
 
 def read_message(message: dict[str, Any], origin: Origin) -> Message:
     role = take_role(message, None)
-    content = tuple([read_block(block) for block in _take_content(message, True)])
+    content = tuple([read_block(block) for block in take_content(message, True)])
     return Message(role, content, origin if role == "assistant" else None, extra=_extra(message))
 
 
@@ -78,7 +79,7 @@ def read_block(value: object) -> Block:
         return _read_call(kind, block)
     if kind == "tool_result":
         call_id = take(block, "tool_use_id", str)
-        content = tuple([_read_result_block(item) for item in _take_content(block, False)])
+        content = tuple([_read_result_block(item) for item in take_content(block, False)])
         is_error = bool(block.get("is_error")) and take(block, "is_error", bool)
         return ToolResult(call_id, content, is_error, _extra(block))
     return _read_plain_block(kind, block)
@@ -99,7 +100,7 @@ def read_citation(value: object) -> Citation:
         numbers[0],
         numbers[1],
         numbers[2],
-        {API: citation},
+        unshared({API: citation}),
     )
 
 
@@ -110,7 +111,7 @@ def _extra(members: dict[str, Any]) -> Fields:
     return leftovers(API, kept)
 
 
-def _take_content(owner: dict[str, Any], required: bool) -> Any:
+def take_content(owner: dict[str, Any], required: bool) -> Any:
     if type(owner.get("content")) is str:
         text = owner.pop("content")
         return [{"type": "text", "text": text}] if text or required else []
@@ -119,7 +120,9 @@ def _take_content(owner: dict[str, Any], required: bool) -> Any:
 
 def _read_call(kind: str, block: dict[str, Any]) -> ToolCall:
     identifier, name = take(block, "id", str), take(block, "name", str)
-    value = block.pop("input", {})
+    value = block.pop("input", None)
+    if value is None or value == "":  # Compatible servers spell no input in these ways too.
+        value = {}
     server = kind != "tool_use"
     if server:
         block["type"] = kind
@@ -134,12 +137,12 @@ def _read_result_block(value: object) -> ResultBlock:
 
 def _read_plain_block(kind: str, block: dict[str, Any]) -> ResultBlock:
     if kind == "text":
-        text = take(block, "text", str)
+        text = take(block, "text", str) if any(block.values()) else block.pop("text", "") or ""
         citations = [read_citation(item) for item in take_optional(block, "citations", list) or ()]
         return Text(text, tuple(citations), _extra(block))
     source = _read_source(kind, block.get("source")) if kind in ("image", "document") else None
     if source is None:
-        return Native(API, {"type": kind, **block})
+        return Native(API, unshared({"type": kind, **block}))
     del block["source"]
     if block.get("citations") in ({"enabled": True}, {"enabled": False}):
         source["citable"] = bool(block.pop("citations")["enabled"])

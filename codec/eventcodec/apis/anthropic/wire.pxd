@@ -1,5 +1,6 @@
 import cython
 
+from eventcodec.apis.anthropic.errors cimport is_error
 from eventcodec.apis.base cimport Wire
 from eventcodec.apis.shapes cimport Fitter
 from eventcodec.framing.sse cimport SseReader
@@ -17,4 +18,6 @@ cdef class AnthropicWire(Wire):
     @cython.locals(event=dict)
     cdef dict _event(self, bytes data)
 
-cpdef decode_delta(bytes data)
+    cdef _check_skipped(self)
+
+cpdef decode_delta(bytes data, Py_ssize_t max_depth, long long max_size)

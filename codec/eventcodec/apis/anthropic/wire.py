@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import re
+from contextlib import suppress
 from typing import Any
 
 from eventcodec.apis.anthropic.deltas import BlockDelta
-from eventcodec.apis.anthropic.errors import anthropic_error
+from eventcodec.apis.anthropic.errors import anthropic_error, is_error
 from eventcodec.apis.base import Event, Wire
 from eventcodec.apis.shapes import Fitter
 from eventcodec.errors import ProtocolError, TruncatedStreamError, excerpt
@@ -13,7 +15,8 @@ from eventcodec.framing.sse import SseReader
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import Limits
 
-_CONTENT_EVENTS = ("message_", "content_block_")
+_NEEDS_DATA = ("message_start", "content_block_start", "content_block_delta", "message_delta")
+_NAME_OF_LOST_EVENT = rb"(?m)^event: ?(%s|error)" % "|".join(_NEEDS_DATA).encode()
 _BLOCK_DELTA = Fitter(BlockDelta)
 
 
@@ -29,38 +32,63 @@ class AnthropicWire(Wire):
         data = self._events.read()
         if data is None:
             return None
-        if self._shaped and (shaped := decode_delta(data)) is not None:
-            return shaped
+        if self._events.skipped is not None:
+            self._check_skipped()
+        if self._shaped:
+            shaped = decode_delta(data, self._max_depth, self._max_size)
+            if shaped is not None:
+                return shaped
         return self._event(data)
 
     def end(self) -> Any:
         data = self._events.end()
+        if self._events.skipped is not None:
+            self._check_skipped()
         if data is None:
             return None
-        try:
-            # An object that parses is whole, though its blank line is missing.
-            if data.lstrip().startswith(b"{") or data == b"[DONE]":
+        # An object that parses is whole, though its blank line is missing.
+        if data.lstrip().startswith(b"{") or data == b"[DONE]":
+            with suppress(ProtocolError):
                 return self._event(data)
-        except ProtocolError:
-            pass
         raise TruncatedStreamError(f"the input ended inside an event, after {excerpt(data[-60:])}")
 
     def _event(self, data: bytes) -> Event:
         event: Event
         if data.startswith(b"{") or data.lstrip().startswith(b"{"):
-            event = parse_json(data, self._max_depth)
-        elif self._events.name.startswith(_CONTENT_EVENTS):
+            event = parse_json(data, self._max_depth, self._max_size)
+        elif self._events.name() in _NEEDS_DATA or (
+            _holds_json(data) and not self._events.is_error()
+        ):
             raise ProtocolError(f"an event's data must be a JSON object, not {excerpt(data)}")
         else:  # Gateways add events of their own, such as "[DONE]".
             event = {"data": data.decode(errors="replace")}
-        kind = event.get("type")
-        if kind is None:
-            kind = event["type"] = "error" if "error" in event else self._events.name
-        if kind == "error":
+        if self._events.is_error() or is_error(event):
             raise anthropic_error(event)
+        if event.get("type") is None:
+            event["type"] = self._events.name()
         return event
 
+    def _check_skipped(self) -> None:
+        """The standard passes over these lines, but they may be an error or a damaged event."""
+        lines = self._events.take_skipped()
+        if _holds_json(lines):
+            with suppress(ProtocolError):
+                body = parse_json(lines[lines.find(b"{") :], self._max_depth, self._max_size)
+                if type(body) is dict and is_error(body):
+                    raise anthropic_error(body)
+            raise ProtocolError(f"JSON stands outside any event's data: {excerpt(lines)}")
+        if lost := re.search(_NAME_OF_LOST_EVENT, lines):
+            if lost[1] == b"error":
+                raise anthropic_error({})
+            raise ProtocolError(f"a {lost[1].decode()} event has lost its data")
 
-def decode_delta(data: bytes) -> Any:
+
+def _holds_json(text: bytes) -> bool:
+    return b'"' in text and (b"{" in text or b"}" in text)
+
+
+def decode_delta(data: bytes, max_depth: int, max_size: int) -> Any:
     """The event in its shape, or `None`. Other events are not tried, as a refusal is slow."""
-    return _BLOCK_DELTA.decode(data) if data.startswith(b'{"type":"content_block_delta"') else None
+    if not data.startswith(b'{"type":"content_block_delta"'):
+        return None
+    return _BLOCK_DELTA.decode(data, max_depth, max_size)

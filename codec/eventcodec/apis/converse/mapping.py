@@ -6,12 +6,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eventcodec.apis.base import Mapping
+from eventcodec.apis.base import Event, Mapping
 from eventcodec.apis.converse.deltas import BlockDelta
 from eventcodec.apis.converse.reader import API, read_block, read_citation, read_result_block
 from eventcodec.apis.members import (
     as_blob,
-    as_count,
     as_object,
     if_kind,
     leftovers,
@@ -21,10 +20,11 @@ from eventcodec.apis.members import (
     without,
 )
 from eventcodec.apis.shapes import Fitter
+from eventcodec.apis.usage import take_usage
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import raise_if_exception
-from eventcodec.message import Media, Native, RedactedReasoning, Text, ToolResult, Usage
+from eventcodec.message import Media, Native, RedactedReasoning, Text, ToolCall, ToolResult
 
 _INDEX = "contentBlockIndex"
 _OUT_OF_TOKENS = ("max_tokens", "model_context_window_exceeded")
@@ -35,6 +35,15 @@ _UNTRUSTED = (
     "malformed_tool_use",
     "refusal",
 )
+_TOKENS = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+TOKEN_COUNTS = (  # Nova's spelling, and that of InvokeModel's metrics.
+    "inputTokenCount",
+    "outputTokenCount",
+    "cacheReadInputTokenCount",
+    "cacheWriteInputTokenCount",
+)
+_SPELLINGS = tuple(zip(TOKEN_COUNTS, _TOKENS, strict=True))
+_DROPPED = "SDK_UNKNOWN_MEMBER"
 _BLOCK_DELTA = Fitter(BlockDelta)
 
 
@@ -49,11 +58,7 @@ class ConverseMapping(Mapping):
             return
         for name, body in event.items():
             if name == "contentBlockDelta":
-                rest: dict[str, Any] = {}
-                shaped = _BLOCK_DELTA.fit(body, rest)
-                self._block_delta(shaped)
-                if rest:
-                    self._rest_of_delta(shaped.index, self.blocks.admit(rest))
+                self._loose_delta(as_object(body, name))
             elif name == "contentBlockStop":
                 self._block_stop(as_object(body, name))
             elif name == "contentBlockStart":
@@ -64,26 +69,30 @@ class ConverseMapping(Mapping):
                 self._message_stop(self._admit_body(body, name), False)
             elif name == "metadata":
                 self._metadata(self._admit_body(body, name))
+                self.reply.has_last_event = True
             elif name == "chunk" and not self.reply.started:
-                raise ProtocolError("this is an InvokeModel stream; read it with the API 'invoke'")
+                self.check_own(event)
             elif name != "p":
                 raise_if_exception(name, body)
+                self.note_unknown(event)
                 self.reply.keep(API, self.blocks.admit({name: body}))
 
-    def add_response(self, response: Any) -> None:
-        rest = self.plain_event(response)
-        rest.pop("ResponseMetadata", None)  # boto3's notes on the HTTP exchange.
-        self.blocks.admit(rest)
-        if "output" not in rest and "message" in rest:
-            raise ProtocolError(f"the response has no output; it says {excerpt(rest['message'])}")
-        output = take(rest, "output", dict)
+    def apply_response(self, response: Event) -> None:
+        response.pop("ResponseMetadata", None)  # boto3's notes on the HTTP exchange.
+        self.blocks.admit(response)
+        if type(response.get("output")) is not dict and "stopReason" not in response:
+            self.check_own(response)
+            if "message" in response:
+                said = excerpt(response["message"])
+                raise ProtocolError(f"the response has no output; it says {said}")
+        output = take(response, "output", dict)
         message = take(output, "message", dict)
-        content = take(message, "content", list)
+        content = take_optional(message, "content", list) or ()
         self._message_start(message)
         for index, block in enumerate(content):
-            self.blocks.start(index, read_block(block))
-        self._message_stop({"stopReason": rest.pop("stopReason", None)}, True)
-        self._metadata({**rest, "output": output or None})
+            self.blocks.start(index, read_block(_whole(block)))
+        self._message_stop({"stopReason": response.pop("stopReason", None)}, True)
+        self._metadata({**response, "output": output or None})
 
     def _admit_body(self, body: object, name: str) -> dict[str, Any]:
         fields = as_object(self.blocks.admit(body), name)
@@ -91,17 +100,39 @@ class ConverseMapping(Mapping):
         return fields
 
     def _message_start(self, body: dict[str, Any]) -> None:
-        self.reply.start()
+        self.reply.start(None)
         self.reply.role = take_role(body, "assistant")
         self.reply.annotate(API, body)
 
     def _block_start(self, body: dict[str, Any]) -> None:
-        index = as_count(body.pop(_INDEX, None), _INDEX)
+        index = self.index_in(body, _INDEX)
         start = take_optional(body, "start", dict)
         if start:
-            self.blocks.start(index, read_block(start))
+            self.blocks.start(index, read_block(_whole(start)))
         if body:
             self.reply.keep_at(index, API, body)
+
+    def _loose_delta(self, body: dict[str, Any]) -> None:
+        """Take a delta that is still a dict."""
+        if body.get(_INDEX) is None:
+            body[_INDEX] = self.blocks.sole_index()
+        if body.get("delta") is None:
+            body["delta"] = {}
+        rest: dict[str, Any] = {}
+        shaped = _BLOCK_DELTA.fit(body, rest)
+        if rest:
+            self._start_named_call(shaped.index, self.blocks.admit(rest).get("delta", {}))
+        self._block_delta(shaped)
+        if rest:
+            self._rest_of_delta(shaped.index, rest)
+
+    def _start_named_call(self, index: int, delta: dict[str, Any]) -> None:
+        """Some models name a call in its deltas, with or without a start."""
+        call = delta.get("toolUse", {})
+        if type(call.get("toolUseId")) is str and type(call.get("name")) is str:
+            self.blocks.start(index, ToolCall(call.pop("toolUseId"), call.pop("name")))
+            if not call:
+                del delta["toolUse"]
 
     def _block_delta(self, event: Any) -> None:
         index = event.index
@@ -121,12 +152,12 @@ class ConverseMapping(Mapping):
             self.blocks.tool_input(index, text)
 
     def _rest_of_delta(self, index: int, rest: dict[str, Any]) -> None:
-        for kind, value in rest.pop("delta", {}).items():
+        for kind, value in _whole(rest.pop("delta", {})).items():
             if kind == "citation":
                 self.blocks.item(index, Text, read_citation(value))
             elif kind == "toolResult":
                 for item in take({kind: value}, kind, list):
-                    self.blocks.item(index, ToolResult, read_result_block(item))
+                    self.blocks.item(index, ToolResult, read_result_block(_whole(item)))
             elif kind == "image":
                 self._image(index, as_object(value, kind))
             else:
@@ -153,15 +184,15 @@ class ConverseMapping(Mapping):
             self._unknown_delta(index, {"image": delta})
 
     def _unknown_delta(self, index: int, delta: dict[str, Any]) -> None:
-        if not self.blocks.keep(index, API, {"delta": delta}):
+        if self.blocks.latest(index) is None or not self.blocks.keep(index, API, {"delta": delta}):
             self.blocks.start(index, Native(API, delta))
 
     def _block_stop(self, body: dict[str, Any]) -> None:
-        index = as_count(body.get(_INDEX), _INDEX)
-        if not self.blocks.has_seen(index) and not self.reply.stopped:
+        index = self.index_in(body, _INDEX)
+        if not self.blocks.has_seen(index):
             # Text has no start event, so an empty text block is a stop and nothing else.
-            self.blocks.start(index, Text(""))
-        if len(body) > 1 and (rest := without(body, (_INDEX, "p"))):
+            self.blocks.mention(index, Text)
+        if body and (rest := without(body, ("p",))):
             self.reply.keep_at(index, API, self.blocks.admit(rest))
         self.blocks.stop(index)
 
@@ -173,14 +204,12 @@ class ConverseMapping(Mapping):
         self.reply.annotate(API, body)
 
     def _metadata(self, body: dict[str, Any]) -> None:
-        usage = take_optional(body, "usage", dict)
-        if usage is not None:
-            self.reply.usage = Usage(
-                _take_tokens(usage, "inputTokens", "inputTokenCount"),
-                _take_tokens(usage, "outputTokens", "outputTokenCount"),
-                _take_tokens(usage, "cacheReadInputTokens", "cacheReadInputTokenCount"),
-                _take_tokens(usage, "cacheWriteInputTokens", "cacheWriteInputTokenCount"),
-            )
+        usage = body.get("usage")
+        if type(usage) is dict:
+            for other, name in _SPELLINGS:
+                if other in usage and usage.get(name) is None:
+                    usage[name] = usage.pop(other)
+            self.reply.usage = take_usage(usage, _TOKENS, self.reply.usage)
             body["usage"] = usage or None
         if "trace" in body:
             router = if_kind((if_kind(body["trace"], dict) or {}).get("promptRouter"), dict) or {}
@@ -189,8 +218,15 @@ class ConverseMapping(Mapping):
         self.reply.annotate(API, body)
 
 
-def _take_tokens(usage: dict[str, Any], name: str, nova_name: str) -> int:
-    count = usage.pop(name, None)
-    if count is None:
-        count = usage.pop(nova_name, None)
-    return 0 if count is None else as_count(count, name)
+def _whole(content: Any) -> Any:
+    """The content, unless botocore has left only the name of what it did not know."""
+    if type(content) is not dict:
+        return content
+    reasoning = content.get("reasoningContent")
+    dropped = (reasoning if type(reasoning) is dict else content).get(_DROPPED)
+    if type(dropped) is dict:
+        raise ProtocolError(
+            f"botocore dropped the reply's {excerpt(dropped.get('name'))}, which it does not know; "
+            "upgrade botocore, or read a stream through accelerate(), which keeps everything"
+        )
+    return content

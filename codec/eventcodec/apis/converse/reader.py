@@ -16,6 +16,7 @@ from eventcodec.apis.members import (
     take_optional,
     take_role,
 )
+from eventcodec.frozen import unshared
 from eventcodec.message import (
     UNMAPPED,
     Block,
@@ -73,12 +74,12 @@ def read_result_block(value: object) -> ResultBlock:
     if "text" in block:
         return Text(take(block, "text", str), (), _extra({}, block))
     if "json" in block:
-        return Json(block.pop("json"), _extra({}, block))
+        return Json(unshared(block.pop("json")), _extra({}, block))
     for kind in MEDIA_KINDS:
         if kind in block and _has_known_source(as_object(block[kind], kind)):
             return _read_media(kind, block.pop(kind), block)
     _decode_guarded_image(block)
-    return Native(API, block)
+    return Native(API, unshared(block))
 
 
 def read_citation(value: object) -> Citation:
@@ -97,7 +98,7 @@ def read_citation(value: object) -> Citation:
         if_kind(place.get("documentIndex", place.get("searchResultIndex")), int),
         if_kind(place.get("start"), int),
         if_kind(place.get("end"), int),
-        {API: citation},
+        unshared({API: citation}),
     )
 
 

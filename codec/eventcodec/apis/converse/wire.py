@@ -6,6 +6,7 @@ from typing import Any
 
 from eventcodec.apis.base import Event, Wire
 from eventcodec.apis.converse.deltas import BlockDelta
+from eventcodec.apis.lookalikes import CONVERSE_EVENTS
 from eventcodec.apis.members import as_blob, as_object
 from eventcodec.apis.shapes import Fitter
 from eventcodec.errors import ProtocolError, excerpt
@@ -14,10 +15,7 @@ from eventcodec.framing.eventstream import FrameReader
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import Limits
 
-_MODELLED_EVENTS = frozenset(
-    {"messageStart", "messageStop", "metadata"}
-    | {"contentBlockStart", "contentBlockDelta", "contentBlockStop"}
-)
+_MODELLED_EVENTS = frozenset(CONVERSE_EVENTS)
 # An interned name compares quickly, but Python 3.12 never frees one, so the set is closed.
 _INTERNED = {name: name for name in (*_MODELLED_EVENTS, "chunk")}
 _STRUCTURES = frozenset(
@@ -47,21 +45,24 @@ class BedrockWire(Wire):
     def _read_payload(self) -> bytes | None:
         """The next event's payload, with its type in `_event_type`."""
         payload = self._frames.read()
-        if payload is not None and self._frames.headers is not self._headers:
+        while payload is not None and self._frames.headers is not self._headers:
             headers = self._frames.headers
             error = frame_error(headers, payload)
             if error is not None:
                 raise error
             event_type = headers.get(":event-type")
-            if type(event_type) is not str:
+            if type(event_type) is str:
+                self._headers = headers
+                self._event_type = _INTERNED.get(event_type, event_type)
+            elif payload:
                 raise ProtocolError(f"a frame has no :event-type; it holds {excerpt(payload)}")
-            self._headers = headers
-            self._event_type = _INTERNED.get(event_type, event_type)
+            else:  # It only keeps the connection alive.
+                payload = self._frames.read()
         return payload
 
     def _nest(self, payload: bytes) -> Event:
         name = self._event_type
-        body = as_object(parse_json(payload, self._max_depth) if payload else {}, "a payload")
+        body = as_object(parse_json(payload or b"{}", self._max_depth, self._max_size), "a payload")
         body.pop("p", None)
         # A flat event of a new kind may well have a member of its own name, beside others.
         if (
@@ -80,8 +81,10 @@ class ConverseWire(BedrockWire):
         if payload is None:
             return None
         is_delta = self._event_type == "contentBlockDelta"
-        if is_delta and self._shaped and (shaped := _BLOCK_DELTA.decode(payload)) is not None:
-            return shaped
+        if is_delta and self._shaped:
+            shaped = _BLOCK_DELTA.decode(payload, self._max_depth, self._max_size)
+            if shaped is not None:
+                return shaped
         event = self._nest(payload)
         body = event[self._event_type]
         if is_delta:

@@ -6,29 +6,24 @@ from typing import Any
 
 from msgspec import to_builtins
 
+from eventcodec.apis.anthropic.errors import is_error
 from eventcodec.apis.anthropic.mapping import AnthropicMapping, as_sent
 from eventcodec.apis.base import Event, Mapping
-from eventcodec.apis.converse.mapping import ConverseMapping
+from eventcodec.apis.converse.mapping import TOKEN_COUNTS, ConverseMapping
 from eventcodec.apis.invoke.wire import unwrap_chunk
-from eventcodec.apis.members import as_count, without
+from eventcodec.apis.lookalikes import CLAUDE_EVENTS, CONVERSE_EVENTS, resemblance
+from eventcodec.apis.members import without
+from eventcodec.apis.usage import take_usage
 from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import raise_if_exception
-from eventcodec.jsontext import parse_json
-from eventcodec.message import Usage
 
 API = "invoke"
 
 _METRICS = "amazon-bedrock-invocationMetrics"
 _GUARDRAIL = "amazon-bedrock-guardrailAction"
 _ADDITIONS = (_METRICS, _GUARDRAIL, "amazon-bedrock-trace")
-_METRIC_TOKENS = (
-    "inputTokenCount",
-    "outputTokenCount",
-    "cacheReadInputTokenCount",
-    "cacheWriteInputTokenCount",
-)
-_CLAUDE_OPENINGS = ("message_start", "ping", "error")
+_CLAUDE_TYPES = (*CLAUDE_EVENTS, "ping", "message")
 
 
 class InvokeMapping(Mapping):
@@ -40,7 +35,8 @@ class InvokeMapping(Mapping):
     def add(self, event: Any) -> None:
         sent = as_sent(event, self)
         if sent is not None and "chunk" in sent and "type" not in sent:
-            self.apply(unwrap_chunk(sent, self.reply.limits.max_depth))
+            limits = self.reply.limits
+            self.apply(unwrap_chunk(sent, limits.max_depth, limits.max_message_size))
         elif sent is not None:
             self.apply(sent)
 
@@ -59,7 +55,7 @@ class InvokeMapping(Mapping):
         if model is None or (self._is_claude and "type" not in event):
             for name, body in event.items():
                 raise_if_exception(name, body)
-            if model is not None:
+            if model is not None and not (is_error(event) or "delta" in event):
                 self.reply.keep(API, self.blocks.admit(event))
                 return
             model = self._choose(event)
@@ -67,23 +63,25 @@ class InvokeMapping(Mapping):
 
     def add_response(self, response: Any) -> None:
         if isinstance(response, dict) and hasattr(response.get("body"), "read"):
-            # This is what boto3's `invoke_model` returns.
-            response = parse_json(response["body"].read(), self.reply.limits.max_depth)
-        fields = self.plain_event(response)
-        self._choose(fields).add_response(self._take_additions(fields))
+            response = response["body"].read()  # This is what boto3's `invoke_model` returns.
+        Mapping.add_response(self, response)
+
+    def apply_response(self, response: Event) -> None:
+        self._choose(response).apply_response(self._take_additions(response))
 
     def _choose(self, first: Event) -> Mapping:
         if self._model is None:
-            self._is_claude = first.get("type") in (*_CLAUDE_OPENINGS, "message")
+            self._is_claude = first.get("type") in _CLAUDE_TYPES or is_error(first)
             if self._is_claude:
                 self._model = AnthropicMapping(self.reply)
-            elif "messageStart" in first or type(first.get("output")) is dict:
+            elif not first.keys().isdisjoint(CONVERSE_EVENTS) or type(first.get("output")) is dict:
                 self._model = ConverseMapping(self.reply)
             else:
                 members = ", ".join([str(name) for name in first])
+                like = f", like {resembles}" if (resembles := resemblance(first)) else ""
                 raise ProtocolError(
                     "only Claude's Messages events and Nova's can become a message, and this "
-                    f"stream opens with the members {excerpt(members)}; "
+                    f"stream opens with the members {excerpt(members)}{like}; "
                     "read another model family's events with EventDecoder('invoke')"
                 )
         return self._model
@@ -94,7 +92,7 @@ class InvokeMapping(Mapping):
         if additions.get(_GUARDRAIL) == "INTERVENED":
             self.reply.filtered = True
         metrics = additions.get(_METRICS)
-        if self.reply.usage is None and type(metrics) is dict:
-            counts = [as_count(metrics.get(name) or 0, name) for name in _METRIC_TOKENS]
-            self.reply.usage = Usage(counts[0], counts[1], counts[2], counts[3])
+        usage = self.reply.usage
+        if type(metrics) is dict and (usage is None or not usage.context_tokens):
+            self.reply.usage = take_usage(dict(metrics), TOKEN_COUNTS, None)
         return without(event, _ADDITIONS)

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from eventcodec.apis.anthropic.errors import anthropic_error
+from eventcodec.apis.anthropic.errors import anthropic_error, is_error
 from eventcodec.apis.anthropic.wire import decode_delta
 from eventcodec.apis.base import Event
 from eventcodec.apis.converse.wire import BedrockWire
@@ -30,23 +30,25 @@ class InvokeWire(BedrockWire):
         try:
             data = _decode_chunk(payload).bytes
         except (ValueError, msgspec.DecodeError):
-            event = unwrap_chunk(self._nest(payload), self._max_depth)
+            event = unwrap_chunk(self._nest(payload), self._max_depth, self._max_size)
         else:
-            if self._shaped and (shaped := decode_delta(data)) is not None:
-                return shaped
-            event = _model_event(data, self._max_depth)
-        if event.get("type") == "error":
+            if self._shaped:
+                shaped = decode_delta(data, self._max_depth, self._max_size)
+                if shaped is not None:
+                    return shaped
+            event = _model_event(data, self._max_depth, self._max_size)
+        if is_error(event):
             raise anthropic_error(event)
         return event
 
 
-def unwrap_chunk(event: Event, max_depth: int) -> Event:
+def unwrap_chunk(event: Event, max_depth: int, max_size: int) -> Event:
     """The model's event inside `{"chunk": {"bytes": ...}}`, with any members beside it."""
     chunk = dict(as_object(event["chunk"], "chunk"))
-    inner = _model_event(as_blob(chunk.pop("bytes", None), "chunk.bytes"), max_depth)
+    inner = _model_event(as_blob(chunk.pop("bytes", None), "chunk.bytes"), max_depth, max_size)
     chunk.pop("p", None)
     return {**chunk, **inner} if chunk else inner
 
 
-def _model_event(data: bytes, max_depth: int) -> Event:
-    return as_object(parse_json(data, max_depth), "the event in a chunk")
+def _model_event(data: bytes, max_depth: int, max_size: int) -> Event:
+    return as_object(parse_json(data, max_depth, max_size), "the event in a chunk")

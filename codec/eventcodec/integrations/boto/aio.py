@@ -21,7 +21,7 @@ class AsyncAcceleratedStream(Accelerated, AioEventStream):
 
     def __init__(self, stock: Any, events: StockEvents) -> None:
         super().__init__(stock, events)
-        self._chunks = async_items_of(self._raw_stream)
+        self._chunks = self._read_body()
 
     async def __anext__(self) -> AsyncIterator[Event]:
         # In aiobotocore this is a generator, which `__aiter__` returns.
@@ -32,7 +32,7 @@ class AsyncAcceleratedStream(Accelerated, AioEventStream):
                     yield event
                 if self._handed_over:
                     raise already_read()
-                if self._closed or not self._take(await anext(self._chunks, None)):
+                if self._closed or not self._take(await self._next_chunk()):
                     return
         except StreamError:
             await self.aclose()
@@ -52,4 +52,17 @@ class AsyncAcceleratedStream(Accelerated, AioEventStream):
             yield chunk
         if not self._closed:
             async for chunk in self._chunks:
+                yield chunk
+
+    async def _next_chunk(self) -> bytes | None:
+        try:
+            return await anext(self._chunks, None)
+        except Exception:
+            if self._events.is_over:
+                return None
+            raise
+
+    async def _read_body(self) -> AsyncIterator[bytes]:
+        with self._watching_length():
+            async for chunk in async_items_of(self._raw_stream):
                 yield chunk

@@ -12,11 +12,15 @@ from eventcodec.framing.aws_errors import error_fields, frame_error
 from eventcodec.framing.eventstream import FrameReader
 from eventcodec.integrations.boto.errors import for_botocore, service_error
 from eventcodec.integrations.boto.shapes import Irregular, Shape, conform
-from eventcodec.limits import DEFAULT_LIMITS
+from eventcodec.jsonscan import check_cost
+from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
 
 _decode_json = msgspec.json.Decoder().decode
 _FOR_BOTOCORE = (Irregular, ValueError, RecursionError, msgspec.DecodeError)
 _FAILURES = ("error", "exception")
+_METRICS = b'"amazon-bedrock-invocationMetrics":'  # Bedrock adds it to every model's last chunk.
+_MAX_DEPTH = DEPTH_CEILING
+_MAX_SIZE = DEFAULT_LIMITS.max_message_size
 
 
 class StockEvents:
@@ -35,6 +39,7 @@ class StockEvents:
         self._is_invoke = "chunk" in shapes
         self._stop_name: bytes | None = None  # Of the invoked model, once a chunk has shown it.
         self._may_end = False
+        self.is_over = False  # Whether the last event has come, so that the connection may fail.
 
     def push(self, chunk: bytes) -> None:
         self._frames.push(chunk)
@@ -48,6 +53,8 @@ class StockEvents:
                 if event:
                     if not self._may_end:
                         self._may_end = self._allows_end(event)
+                    if self._may_end and not self.is_over:
+                        self.is_over = self._is_last(event)
                     return event
         except StreamError as error:
             self._error = for_botocore(error, self._operation)
@@ -55,6 +62,8 @@ class StockEvents:
         return None
 
     def end(self) -> Event | None:
+        if self.is_over:
+            return None
         try:
             self._frames.end()
             if not self._may_end:
@@ -65,6 +74,7 @@ class StockEvents:
         return None
 
     def _event(self, payload: bytes) -> Event:
+        check_cost(payload, _MAX_DEPTH, _MAX_SIZE)
         headers = self._frames.headers
         if headers is not self._headers:
             self._headers = headers
@@ -108,6 +118,16 @@ class StockEvents:
             return False
         inner = error_fields(data)
         return inner.get("type") == "message_stop" or "messageStop" in inner
+
+    def _is_last(self, event: Event) -> bool:
+        if not self._is_invoke:
+            return "metadata" in event
+        if self._stop_name == b"message_stop":
+            return True
+        data = event["chunk"].get("bytes") if "chunk" in event else None
+        if type(data) is not bytes:
+            return False
+        return _METRICS in data or (self._stop_name is not None and b'"metadata"' in data)
 
 
 def _stop_name_for(first: Event) -> bytes | None:

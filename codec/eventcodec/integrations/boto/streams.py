@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -10,7 +11,8 @@ from typing import Any
 from botocore.eventstream import EventStream
 
 from eventcodec.apis.base import Event
-from eventcodec.errors import ArgumentError, StreamError
+from eventcodec.errors import ArgumentError, StreamError, TruncatedStreamError
+from eventcodec.integrations.boto.errors import for_botocore
 from eventcodec.integrations.boto.events import StockEvents
 from eventcodec.streaming.sources import READ_SIZE
 
@@ -18,6 +20,9 @@ from eventcodec.streaming.sources import READ_SIZE
 
 KEPT_SIZE = 32 * 1024 * 1024
 """How much of a body is kept, so that a message can still be built after events were taken."""
+
+# What urllib3, aiohttp and httpx raise for a body that ends short of its Content-Length.
+_SHORT_BODY = ("IncompleteRead", "ContentLengthError", "RemoteProtocolError")
 
 
 class Accelerated(EventStream):
@@ -36,6 +41,18 @@ class Accelerated(EventStream):
         """Close the HTTP response. Iteration then ends without an error."""
         self._closed = True
         self._raw_stream.close()
+
+    @contextmanager
+    def _watching_length(self) -> Iterator[None]:
+        """Around the reading of the body."""
+        try:
+            yield
+        except Exception as error:
+            is_short = any(type(each).__name__ in _SHORT_BODY for each in (error, error.__cause__))
+            if not (is_short and "content-length" in self._raw_stream.headers):
+                raise
+            cut = TruncatedStreamError("the body ended short of its Content-Length")
+            raise for_botocore(cut, self._operation_name) from error
 
     def _take(self, chunk: bytes | None) -> bool:
         """Pass on a chunk, or `None` for the end of the body. Says whether more may follow."""
@@ -74,7 +91,7 @@ class AcceleratedStream(Accelerated):
 
     def __init__(self, stock: Any, events: StockEvents) -> None:
         super().__init__(stock, events)
-        self._chunks = _chunks_of(self._raw_stream)
+        self._chunks = self._read_body()
 
     def __iter__(self) -> Iterator[Event]:
         read = self._events.read
@@ -84,7 +101,7 @@ class AcceleratedStream(Accelerated):
                     yield event
                 if self._handed_over:
                     raise already_read()
-                if self._closed or not self._take(next(self._chunks, None)):
+                if self._closed or not self._take(self._next_chunk()):
                     return
         except StreamError:
             self.close()
@@ -94,11 +111,20 @@ class AcceleratedStream(Accelerated):
         """The whole body from its first byte. `stream` and `read_message` look for this method."""
         return chain(self._hand_over(), () if self._closed else self._chunks)
 
+    def _next_chunk(self) -> bytes | None:
+        try:
+            return next(self._chunks, None)
+        except Exception:
+            if self._events.is_over:
+                return None
+            raise
 
-def _chunks_of(raw: Any) -> Iterator[bytes]:
-    raw.enforce_content_length = True  # botocore turns it off, and then checks nothing itself.
-    # Without HTTP chunks, `stream` would wait for a full buffer. With them, it is the quicker.
-    if getattr(raw, "chunked", True) or not hasattr(raw, "read1"):
-        chunks: Iterator[bytes] = iter(raw.stream())
-        return chunks
-    return iter(partial(raw.read1, READ_SIZE), b"")
+    def _read_body(self) -> Iterator[bytes]:
+        raw = self._raw_stream
+        raw.enforce_content_length = True  # botocore turns it off, and then checks nothing itself.
+        with self._watching_length():
+            # Without HTTP chunks, `stream` would wait for a full buffer. With them, it is quicker.
+            if getattr(raw, "chunked", True) or not hasattr(raw, "read1"):
+                yield from raw.stream()
+            else:
+                yield from iter(partial(raw.read1, READ_SIZE), b"")

@@ -1,0 +1,1 @@
+cpdef bint is_error(object event) except -1

@@ -1,0 +1,1 @@
+cpdef make_origin(object api, object model, object vendor)
