@@ -193,6 +193,43 @@ def test_cbor_tags_are_refused(tag):
         ec.loads(document("cbor", version=cbor2.CBORTag(tag, b"\x01")), "cbor")
 
 
+@pytest.mark.parametrize(
+    ("data", "cause"),
+    [
+        (cbor2.dumps({1: 1}), "key at byte 1 is not a string"),
+        (cbor2.dumps([{"a": 1, (1, 2): 1}]), "key at byte 5 is not a string"),
+        (b"\xbf\xa0\x01\xff", "key at byte 1 is not a string"),
+        (b"\xbf\x61a\xff\x01\x01\xff", "byte 3 begins no CBOR item"),
+        (b"\x81\xff", "byte 1 begins no CBOR item"),
+        (b"\x1c", "byte 0 begins no CBOR item"),
+        (b"\x7f\xc1\x01\xff", "tag 1 "),
+        (b"\x9f\x01", "cut short"),
+        (b"\x79\x01", "cut short"),
+        (b"\x7b" + b"\xff" * 8, "cut short"),
+        (b"\x81" * 33 + b"\x01", "nested more than 32"),
+        (b"\x01\x01", "follows the document at byte 1"),
+    ],
+)
+def test_cbor_outside_the_format_is_refused_with_its_cause(data, cause):
+    with pytest.raises(ec.StorageError, match=cause):
+        ec.loads(data, "cbor")
+
+
+def test_cbor_is_written_in_its_shortest_form():
+    reply = ec.Message("assistant", ec.RedactedReasoning(b"\xc1"), usage=ec.Usage(500))
+    assert ec.dumps([reply], "cbor") == (
+        b"\xa2gversion\x01gentries\x81\xa4dtypegmessagedroleiassistant"
+        b"gcontent\x81\xa2dtyperredacted_reasoningddataA\xc1eusage\xa1linput_tokens\x19\x01\xf4"
+    )
+
+
+@each_format
+@pytest.mark.parametrize("shift", range(4))
+def test_long_text_keeps_characters_that_straddle_a_readers_buffer(format, shift):
+    history = [ec.Message.user("a" * shift + "😀" * 50_000), ec.Message.assistant("after")]
+    assert round_trip(history, format) == history
+
+
 @pytest.mark.parametrize("extension", [msgpack.ExtType(1, b"{}"), msgpack.Timestamp(1)])
 def test_messagepack_extensions_are_refused(extension):
     redacted = {"type": "redacted_reasoning", "data": extension}

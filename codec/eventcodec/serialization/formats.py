@@ -5,8 +5,7 @@ from __future__ import annotations
 from codecs import BOM_UTF8
 from collections.abc import Callable, Iterable
 from functools import cache
-from io import BytesIO
-from typing import Any, Literal, NamedTuple, NoReturn
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -14,6 +13,7 @@ from eventcodec.errors import ArgumentError, StorageError, excerpt
 from eventcodec.framing.decoder import BytesLike, as_bytes
 from eventcodec.message import Entry
 from eventcodec.serialization import schema
+from eventcodec.serialization.cbor_subset import check_subset
 
 Format = Literal["json", "msgpack", "cbor"]
 
@@ -42,13 +42,6 @@ def _msgspec_codec(format: str) -> _Codec:
     )
 
 
-class _NoTags(dict[int, Any]):
-    """Answers cbor2's look-up of every tag, so that none of its own decoders runs."""
-
-    def __missing__(self, tag: int) -> NoReturn:
-        raise ValueError(f"CBOR tag {tag} is not part of the format")
-
-
 @cache
 def _cbor_codec() -> _Codec:
     import cbor2
@@ -57,14 +50,11 @@ def _cbor_codec() -> _Codec:
         return cbor2.dumps(schema.to_plain(value))
 
     def decode(data: bytes, kind: type) -> Any:
-        source = BytesIO(data)
-        decoder = cbor2.CBORDecoder(source, semantic_decoders=_NoTags(), strict_hashable_types=True)
+        check_subset(data)
         try:
-            plain = decoder.decode()
+            plain = cbor2.loads(data)
         except cbor2.CBORError as error:
             raise ValueError(str(error.__cause__ or error)) from None
-        if source.tell() < len(data):
-            raise ValueError(f"more data follows the document at byte {source.tell()}")
         return schema.convert(plain, kind)
 
     return _Codec(
