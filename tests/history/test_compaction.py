@@ -1,8 +1,11 @@
+from collections import Counter
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import eventcodec as ec
+from eventcodec.history.window import Span
 from tests.history.support import (
     BINDING,
     CLAUDE,
@@ -157,6 +160,45 @@ def test_a_smaller_summariser_works_through_the_history_in_steps():
     seen += sent(history).json()
     assert 0 < step < 9
     assert all(f'"s{n}"'.encode() in seen for n in range(60))
+
+
+def work_to_compact(history, monkeypatch):
+    """The estimates that the manual's loop makes, and the messages that it visits."""
+    work = Counter()
+    estimate, messages_at = ec.Budget.estimate, Span._messages_at
+
+    def counted_estimate(budget, message):
+        work["estimates"] += 1
+        return estimate(budget, message)
+
+    def counted_messages(span, positions):
+        for placed in messages_at(span, positions):
+            work["visits"] += 1
+            yield placed
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ec.Budget, "estimate", counted_estimate)
+        patch.setattr(Span, "_messages_at", counted_messages)
+        while SMALL.exceeded(history):
+            plan = ec.plan_compaction(history, SMALL)
+            plan.request("anthropic", model="claude-haiku-4-5")
+            history.append(plan.checkpoint("so far"))
+    return work
+
+
+@pytest.mark.parametrize("make", [chat, tool_loop])
+@pytest.mark.parametrize("last", [[], [asst("done", usage=ec.Usage(5_000_000, 1))]])
+def test_the_compaction_loop_does_linear_work(make, last, monkeypatch):
+    short, long = (work_to_compact(make(rounds) + last, monkeypatch) for rounds in (500, 2_000))
+    for kind in ("estimates", "visits"):
+        assert 3 * short[kind] < long[kind] < 4.5 * short[kind]
+
+
+def test_a_plan_gives_each_text_to_the_tokenizer_once():
+    texts = []
+    budget = ec.Budget(12_000, 2_000, counter=lambda text: texts.append(text) or len(text))
+    ec.plan_compaction([user(tokens(n)) if n % 2 else asst(f"a{n}") for n in range(200)], budget)
+    assert len(texts) == len(set(texts)) > 100
 
 
 def test_a_result_too_long_for_any_request_is_shortened_for_the_summariser():

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import accumulate
 
 from msgspec import Struct
 
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.history.tokens import Counter, estimate_message, estimate_text
-from eventcodec.history.window import entries_of, window_of
+from eventcodec.history.window import Window, entries_of, window_of
 from eventcodec.message import Entry, Message
 
 _USUAL_MAX_OUTPUT = 32_000
@@ -66,21 +67,30 @@ class Budget(Struct, frozen=True):
         Usage from before the latest checkpoint describes a request that is no longer sent, so it
         is ignored. `overhead` is added for whatever else the request will carry.
         """
-        window = window_of(entries_of(history))
-        if type(overhead) is not int:
-            raise ArgumentError(f"overhead must be a number of tokens, not {excerpt(overhead)}")
-        total = overhead
-        for position, message in reversed(window.system + window.carried + window.kept):
-            is_current = message.complete and position > window.checkpoint_position
-            if is_current and message.usage is not None and message.usage.context_tokens:
-                return total + message.usage.context_tokens
-            total += self.estimate(message)
-        return total
+        return sum(parts_of_size(window_of(entries_of(history)), self), checked_overhead(overhead))
 
     def exceeded(self, history: Iterable[Entry], overhead: int = 0) -> bool:
         """Whether the next request would reach `usable`."""
-        return self.size(history, overhead) >= self.usable
+        parts = parts_of_size(window_of(entries_of(history)), self)
+        room = self.usable - checked_overhead(overhead)
+        return any(total >= room for total in accumulate(parts))
 
     def estimate(self, message: Message) -> int:
         """The tokens in one message, judged by its content alone."""
         return estimate_message(message, self.counter)
+
+
+def checked_overhead(overhead: int) -> int:
+    if type(overhead) is not int:
+        raise ArgumentError(f"overhead must be a number of tokens, not {excerpt(overhead)}")
+    return overhead
+
+
+def parts_of_size(window: Window, budget: Budget) -> Iterator[int]:
+    """The terms of `Budget.size`, one at a time, so that a caller can stop once it knows enough."""
+    counted_at, counted = window.last_counted() or (None, 0)
+    yield counted
+    for position, message in window.newest_first():
+        if position == counted_at:
+            return
+        yield budget.estimate(message)

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import accumulate
+from functools import cache
+from itertools import accumulate, islice
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eventcodec.errors import ArgumentError, ReplayError
-from eventcodec.history.budget import Budget
+from eventcodec.history.budget import Budget, checked_overhead, parts_of_size
 from eventcodec.history.cuts import is_prompt, safe_cuts
 from eventcodec.history.replay import Facts, replay, resolve_facts, target_of
 from eventcodec.history.request import Repair, Request
 from eventcodec.history.shortening import shorten
-from eventcodec.history.window import Placed, Window, entries_of, window_of
+from eventcodec.history.window import Placed, Span, Window, entries_of, window_of
 from eventcodec.message import Checkpoint, Entry, Message, ResetReasoning
 from eventcodec.streaming.origin import UNSTATED, Model
 
@@ -93,44 +95,93 @@ def plan_compaction(
     that cannot read enough at once, the plan covers what it can, and `budget` may still be
     exceeded afterwards. Raises `ReplayError`, with the reason, where no progress is possible.
     """
-    reader = summariser or budget
-    if type(budget) is not Budget or type(reader) is not Budget:
+    if type(budget) is not Budget or type(summariser or budget) is not Budget:
         raise ArgumentError("budget and summariser must be Budget objects")
+    budget = _counting_once(budget)
+    reader = _counting_once(summariser) if summariser else budget
     entries = entries_of(history)
     window = window_of(entries)
-    messages = [message for _, message in window.kept]
-    cuts = safe_cuts(messages)
-    sizes = [budget.estimate(message) for message in messages]
-    estimated = _estimate(window.system + window.carried, budget) + sum(sizes)
-    scale = _underestimate(budget.size(entries, overhead) - overhead, estimated)
-    wanted = _choose_cut(window, cuts, sizes, budget, overhead, scale)
-
+    scale = _underestimate(window, budget)
+    room_to_keep = int(_room_to_keep(window, budget, overhead) / scale)
     room = reader.usable - reader.estimate(Message.user(instruction))
     room = int((room - (0 if summariser else overhead)) / scale)
     room -= _estimate(window.system + window.carried, reader)
-    reader_sizes = map(reader.estimate, messages[:wanted]) if summariser else sizes[:wanted]
-    read = [0, *accumulate(reader_sizes)]
+
+    kept, cuts = _within_reach(window.kept, reader, room, budget, room_to_keep)
+    messages = [message for _, message in kept]
+    wanted = _choose_cut(messages, cuts, budget, room_to_keep, scale)
+    read = [0, *accumulate(map(reader.estimate, messages[:wanted]))]
     cut = _readable_cut([each for each in cuts if each <= wanted], read, room)
 
-    covers = window.kept[cut][0] if cut < len(messages) else len(entries)
+    covers = kept[cut][0] if cut < len(kept) else len(entries)
     to_read = entries[:covers]
-    shortened = _shorten_to_fit(window.kept[:cut], room, reader) if read[cut] >= room else []
+    shortened = _shorten_to_fit(kept[:cut], room, reader) if read[cut] >= room else []
     for position, message in shortened:
         to_read[position] = message
-    to_read += [entry for entry in entries[covers:] if type(entry) is not Message]
+    to_read += [marker for position, marker in window.markers if position >= covers]
     return CompactionPlan(covers, to_read, instruction, [position for position, _ in shortened])
+
+
+def _counting_once(budget: Budget) -> Budget:
+    """A plan weighs a message several times, and a real tokenizer is slow."""
+    return replace(budget, counter=cache(budget.counter))
 
 
 def _estimate(placed: list[Placed], budget: Budget) -> int:
     return sum([budget.estimate(message) for _, message in placed])
 
 
-def _underestimate(counted: int, estimated: int) -> float:
+def _freed_by(message: Message, budget: Budget) -> int:
+    """The tokens that summarising a message frees. System messages are always sent."""
+    return 0 if message.role == "system" else budget.estimate(message)
+
+
+def _underestimate(window: Window, budget: Budget) -> float:
     """By how much the service's count shows estimates to fall short.
 
     The count also holds tool definitions, so it is trusted only so far.
     """
+    if window.last_counted() is None:
+        return 1.0
+    counted = sum(parts_of_size(window, budget))
+    estimated = _estimate([*window.newest_first()], budget)
     return min(max(counted / max(estimated, 1), 1.0), _MOST_UNDERESTIMATE)
+
+
+def _room_to_keep(window: Window, budget: Budget, overhead: int) -> int:
+    """The tokens that may stay beside the system messages and the summary."""
+    fixed = checked_overhead(overhead) + _estimate(window.instructions, budget)
+    room = budget.usable - fixed - budget.usable // _SUMMARY_SHARE
+    if room <= 0:
+        raise ReplayError(
+            f"compaction cannot help: system messages and overhead take {fixed} of "
+            f"{budget.usable} usable tokens, which leaves no room for a summary"
+        )
+    return room
+
+
+def _within_reach(
+    span: Span, reader: Budget, room_to_read: int, budget: Budget, room_to_keep: int
+) -> tuple[list[Placed], list[int]]:
+    """The leading messages that bear on one plan, and the cuts among them.
+
+    Once they hold more than the summariser can read, and then more than could be kept, the plan
+    covers what can be read, whatever follows.
+    """
+    upcoming = iter(span)
+    reached: list[Placed] = []
+    cuts = []
+    for cut in safe_cuts(span):
+        step = list(islice(upcoming, cut - len(reached)))
+        reached += step
+        cuts.append(cut)
+        if room_to_read > 0:
+            room_to_read -= _estimate(step, reader)
+        else:
+            room_to_keep -= sum([_freed_by(message, budget) for _, message in step])
+            if room_to_keep <= 0:
+                return reached, cuts
+    return [*reached, *upcoming], cuts
 
 
 def _readable_cut(cuts: list[int], read: list[int], room: int) -> int:
@@ -145,22 +196,10 @@ def _readable_cut(cuts: list[int], read: list[int], room: int) -> int:
 
 
 def _choose_cut(
-    window: Window, cuts: list[int], sizes: list[int], budget: Budget, overhead: int, scale: float
+    messages: list[Message], cuts: list[int], budget: Budget, room: int, scale: float
 ) -> int:
-    """How many of the kept messages to summarise."""
-    everything = window.system + window.carried + window.kept
-    fixed = overhead + _estimate([each for each in everything if each[1].role == "system"], budget)
-    room = budget.usable - fixed - budget.usable // _SUMMARY_SHARE
-    if room <= 0:
-        raise ReplayError(
-            f"compaction cannot help: system messages and overhead take {fixed} of "
-            f"{budget.usable} usable tokens, which leaves no room for a summary"
-        )
-    messages = [message for _, message in window.kept]
-    room = int(room / scale)
-    sizes = [
-        0 if each.role == "system" else size for each, size in zip(messages, sizes, strict=True)
-    ]
+    """How many of the messages to summarise, if the summariser could read any amount."""
+    sizes = [_freed_by(message, budget) for message in messages]
     tail = [*reversed([0, *accumulate(reversed(sizes))])]
     wanted = min(room, int(budget.usable / _KEPT_SHARE / scale), tail[0] // 2)
 

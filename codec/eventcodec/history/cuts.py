@@ -2,12 +2,42 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
+
 from eventcodec.history.repairs.server_tools import answered_calls
+from eventcodec.history.window import Span
 from eventcodec.message import Message, ToolCall, ToolResult
 
+_STILL_OPEN = sys.maxsize
 
-def safe_cuts(messages: list[Message]) -> list[int]:
+
+def safe_cuts(span: Span) -> Iterator[int]:
     """Each count of leading messages that can go without parting a call from its result."""
+    awaited: set[str] = set()  # The latest reply's calls that have no result yet.
+    follows_reply = False
+    server_ends: dict[int, int] = {}
+    server_busy_until = index = -1
+    for index, (_, message) in enumerate(span):
+        is_reply = message.role == "assistant"
+        is_open = index <= server_busy_until or (follows_reply and awaited)
+        if index > 0 and is_reply != follows_reply and not is_open:
+            yield index
+        follows_reply = is_reply
+        if is_reply:
+            awaited = {call.id for call in message.tool_calls}
+        for block in message.content:
+            if type(block) is ToolResult:
+                awaited.discard(block.call_id)
+            elif type(block) is ToolCall and block.server:
+                server_ends = server_ends or _server_ends([each for _, each in span])
+                server_busy_until = max(server_busy_until, server_ends[index])
+    if index >= 0 and not awaited and server_busy_until != _STILL_OPEN:
+        yield index + 1
+
+
+def _server_ends(messages: list[Message]) -> dict[int, int]:
+    """For each message with server calls, the last one that answers any of them."""
     last_answer = {
         call_id: index
         for index, message in enumerate(messages)
@@ -16,25 +46,13 @@ def safe_cuts(messages: list[Message]) -> list[int]:
     }
     # A server call that has no result can still get one, until a prompt interrupts it.
     last_prompt = max([at for at, message in enumerate(messages) if is_prompt(message)], default=-1)
-    cuts = []
-    awaited: set[str] = set()  # The latest reply's calls that have no result yet.
-    server_busy_until = -1
+    ends: dict[int, int] = {}
     for index, message in enumerate(messages):
-        if index > max(0, server_busy_until):
-            follows_reply = messages[index - 1].role == "assistant"
-            if (message.role == "assistant") != follows_reply and not (follows_reply and awaited):
-                cuts.append(index)
-        if message.role == "assistant":
-            awaited = {call.id for call in message.tool_calls}
         for block in message.content:
-            if type(block) is ToolResult:
-                awaited.discard(block.call_id)
-            elif type(block) is ToolCall and block.server:
-                answer = last_answer.get(block.id, len(messages) if index > last_prompt else -1)
-                server_busy_until = max(server_busy_until, answer)
-    if messages and not awaited and server_busy_until < len(messages):
-        cuts.append(len(messages))
-    return cuts
+            if type(block) is ToolCall and block.server:
+                answer = last_answer.get(block.id, _STILL_OPEN if index > last_prompt else -1)
+                ends[index] = max(ends.get(index, -1), answer)
+    return ends
 
 
 def is_prompt(message: Message) -> bool:

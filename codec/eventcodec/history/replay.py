@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from operator import attrgetter
 from typing import Any, Literal
 
@@ -65,7 +66,7 @@ def target_of(window: Window, api: str, model: Model, vendor: str | None) -> Ori
     """The model that the caller names or, where streams name theirs, the last one to reply."""
     found = find_api(api)
     if model is UNSTATED and found.names_model:
-        for _, message in reversed(window.covered + window.kept):
+        for _, message in chain(reversed(window.kept), reversed(window.covered)):
             origin = message.origin
             if origin and origin.api in APIS and api in (origin.api, APIS[origin.api].replayed_as):
                 return make_origin(found, origin.model, vendor or origin.vendor)

@@ -2,5 +2,5 @@ import cython
 
 cdef object Message
 
-@cython.locals(system=list, messages=list, position=Py_ssize_t)
+@cython.locals(instructions=list, markers=list, position=Py_ssize_t)
 cpdef window_of(list entries)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from eventcodec.errors import ReplayError, excerpt
@@ -13,17 +14,53 @@ Placed = tuple[int, Message]
 """A message with its position in the history."""
 
 
+class Span:
+    """The messages at some positions of a history. Only those that are visited cost anything."""
+
+    def __init__(self, entries: list[Entry], positions: range) -> None:
+        self._entries = entries
+        self._positions = positions
+
+    def __iter__(self) -> Iterator[Placed]:
+        return self._messages_at(self._positions)
+
+    def __reversed__(self) -> Iterator[Placed]:
+        return self._messages_at(self._positions[::-1])
+
+    def _messages_at(self, positions: range) -> Iterator[Placed]:
+        for position in positions:
+            if type(entry := self._entries[position]) is Message:
+                yield position, entry
+
+
 class Window(NamedTuple):
     system: list[Placed]
     """The system messages that open the history."""
     carried: list[Placed]
     """What stands for the covered entries: the summary, then their system messages."""
-    kept: list[Placed]
-    covered: list[Placed]
+    kept: Span
+    covered: Span
+    instructions: list[Placed]
+    """Every system message, wherever it stands."""
+    markers: list[tuple[int, Entry]]
+    """Every checkpoint and reset, with its position."""
     checkpoint_position: int
     """Where the latest checkpoint stands, or -1."""
     resets: list[tuple[int, int]]
     """The start and end of each span whose reasoning is withheld."""
+
+    def newest_first(self) -> Iterator[Placed]:
+        """All that the request sends, from its end."""
+        return chain(reversed(self.kept), reversed(self.carried), reversed(self.system))
+
+    def last_counted(self) -> tuple[int, int] | None:
+        """The position of the latest reply whose usage still holds, and the tokens it counted."""
+        for position, message in self.newest_first():
+            if position < self.checkpoint_position:
+                break
+            if message.complete and message.usage is not None and message.usage.context_tokens:
+                return position, message.usage.context_tokens
+        return None
 
 
 def entries_of(history: Iterable[Entry]) -> list[Entry]:
@@ -34,17 +71,17 @@ def entries_of(history: Iterable[Entry]) -> list[Entry]:
 
 def window_of(entries: list[Entry]) -> Window:
     """Apply the latest checkpoint. Raises `ReplayError` for an entry that is none, or unsound."""
-    system: list[Placed] = []
-    messages: list[Placed] = []
+    instructions: list[Placed] = []
+    markers: list[tuple[int, Entry]] = []
     resets = []
     checkpoint, checkpoint_position = None, -1
     for position, entry in enumerate(entries):
         if type(entry) is Message:
-            if messages or entry.role != "system":
-                messages.append((position, entry))
-            else:
-                system.append((position, entry))
-        elif type(entry) is ResetReasoning:
+            if entry.role == "system":
+                instructions.append((position, entry))
+            continue
+        markers.append((position, entry))
+        if type(entry) is ResetReasoning:
             resets.append((entry.since, position))
         elif type(entry) is not Checkpoint:
             raise ReplayError(
@@ -58,9 +95,19 @@ def window_of(entries: list[Entry]) -> Window:
             )
         else:
             checkpoint, checkpoint_position = entry, position
-    if checkpoint is None:
-        return Window(system, [], messages, [], -1, resets)
-    covered = [placed for placed in messages if placed[0] < checkpoint.covers]
-    carried = [(checkpoint_position, Message.user(placeholders.SUMMARY + checkpoint.summary))]
-    carried += [placed for placed in covered if placed[1].role == "system"]
-    return Window(system, carried, messages[len(covered) :], covered, checkpoint_position, resets)
+    start = _end_of_system_prompt(entries)
+    cut = start if checkpoint is None else max(start, checkpoint.covers)
+    system = [placed for placed in instructions if placed[0] < start]
+    carried = [placed for placed in instructions if start <= placed[0] < cut]
+    if checkpoint is not None:
+        summary = Message.user(placeholders.SUMMARY + checkpoint.summary)
+        carried.insert(0, (checkpoint_position, summary))
+    kept, covered = Span(entries, range(cut, len(entries))), Span(entries, range(start, cut))
+    return Window(
+        system, carried, kept, covered, instructions, markers, checkpoint_position, resets
+    )
+
+
+def _end_of_system_prompt(entries: list[Entry]) -> int:
+    everything = Span(entries, range(len(entries)))
+    return next((at for at, message in everything if message.role != "system"), len(entries))

@@ -14,6 +14,8 @@ from eventcodec.message import Citation, Media, Native, Text, ToolResult
 
 def note_covered_sources(turns: list[Turn], window: Window, context: Context) -> None:
     """Citations count a request's documents, so compacting one away renumbers the rest."""
+    if window.checkpoint_position < 0 or not any(map(_has_citations, turns)):
+        return
     renumbered = False
     for _, message in window.covered:
         for block in message.content:
@@ -23,6 +25,10 @@ def note_covered_sources(turns: list[Turn], window: Window, context: Context) ->
     if renumbered:
         for turn in turns:
             turn.stale_citations = turn.position < window.checkpoint_position
+
+
+def _has_citations(turn: Turn) -> bool:
+    return any(type(block) is Text and block.citations for block in turn.blocks)
 
 
 def sources_in(block: Any) -> list[str]:

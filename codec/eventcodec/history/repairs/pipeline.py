@@ -22,7 +22,7 @@ def repair(window: Window, context: Context, cache_ttl: Any) -> tuple[list[Turn]
     system = [Turn(position, message) for position, message in window.system]
     for turn in system:
         turn.place = "system"
-    turns = [Turn(position, message) for position, message in window.carried + window.kept]
+    turns = [Turn(position, message) for position, message in [*window.carried, *window.kept]]
     if _has_server_work(turns):
         turns = server_tools.start_at_compaction(turns, context)
         for turn in turns:
