@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pytest
 from hypothesis import given
@@ -20,6 +21,9 @@ PLAIN = {
     "tool_calls": [FLAT_CALL],
 }
 KIMI = ec.Origin("anthropic", "kimi-k2", "moonshot")
+PICTURE = ec.Media("image", "png", b"\x00\xff")
+SEALED = ec.RedactedReasoning(b"r")
+RESULTS = [ToolResult("a", "1"), ToolResult("b", "2")]
 INTERLEAVED = Message.assistant(THINK, CALL, Reasoning("more", "sig2"), "Hi")
 
 
@@ -145,19 +149,52 @@ def test_joined_reasoning_has_no_signature_as_none_would_fit_it():
 @pytest.mark.parametrize(
     ("edit", "content"),
     [
-        ({"content": "Bye"}, [THINK, "Bye", CALL]),
-        ({"reasoning_content": "other"}, [Reasoning("other", "sig"), "Hi", CALL]),
-        ({"thinking_signature": None}, [Reasoning("hm"), "Hi", CALL]),
+        ({"content": "Bye"}, [THINK, CALL, "Bye"]),
+        ({"reasoning_content": "other"}, [Reasoning("other", "sig"), CALL, "Hi"]),
+        ({"thinking_signature": None}, [Reasoning("hm"), CALL, "Hi"]),
         ({"tool_calls": []}, [THINK, "Hi"]),
         (
             {"tool_calls": [{**FLAT_CALL, "id": "b"}]},
-            [THINK, "Hi", ToolCall("b", "lookup", '{"q": 1}')],
+            [THINK, ToolCall("b", "lookup", '{"q": 1}'), "Hi"],
         ),
     ],
 )
 def test_an_edit_wins_and_the_author_stays_known(edit, content):
     record = saved(Message("assistant", [THINK, CALL, "Hi"], KIMI))
     assert ec.from_flat({**record, **edit}) == Message("assistant", content, KIMI)
+
+
+@pytest.mark.parametrize(
+    ("message", "edit", "content"),
+    [
+        (Message.user(PICTURE, "see"), {"content": "look"}, [PICTURE, "look"]),
+        (Message.user("a", PICTURE, "b"), {"content": ""}, [PICTURE]),
+        (Message.user("a", PICTURE), {"content": ["b", "c"]}, ["b", "c", PICTURE]),
+        (Message.user(*RESULTS), {"content": "go"}, [*RESULTS, "go"]),
+        (Message.user(*RESULTS), {"role": "tool", "tool_call_id": "c"}, [ToolResult("c", "")]),
+        (
+            Message.user(ToolResult("a", ["long", ec.Json(1), PICTURE])),
+            {"content": "short"},
+            [ToolResult("a", ["short", PICTURE])],
+        ),
+        (
+            Message.user(ToolResult("a", [ec.Json(1)])),
+            {"tool_call_id": "b"},
+            [ToolResult("b", [ec.Json(1)])],
+        ),
+        (INTERLEAVED, {"content": "Bye"}, [*INTERLEAVED.content[:3], "Bye"]),
+        (INTERLEAVED, {"reasoning_content": None}, [CALL, "Hi"]),
+        (Message.assistant(SEALED, CALL), {"content": "Hi"}, [SEALED, "Hi", CALL]),
+        (
+            Message.assistant(THINK, SEALED, "Hi"),
+            {"reasoning_content": ""},
+            ["Hi"],
+        ),
+        (Message.assistant(PICTURE), PLAIN, [THINK, PICTURE, "Hi", CALL]),
+    ],
+)
+def test_an_edit_changes_only_the_blocks_that_its_field_shows(message, edit, content):
+    assert ec.from_flat({**saved(message), **edit}) == Message(message.role, content)
 
 
 def test_another_spelling_of_the_same_fields_is_no_edit():
@@ -168,6 +205,7 @@ def test_another_spelling_of_the_same_fields_is_no_edit():
 
 def test_editing_the_text_does_not_free_a_refused_call():
     record = saved(reply(wire.call(0, "a", '{"q": 1}'), stop="guardrail_intervened"))
+    record["tool_calls"][0]["function"]["arguments"] = '{"q":1}'
     edited = ec.from_flat({**record, "content": "edited"})
     assert (edited.text, edited.tool_calls[0].runnable) == ("edited", False)
 
@@ -180,7 +218,6 @@ def test_editing_the_text_does_not_free_a_refused_call():
         [1],
         {"anthropic": {"blocks": []}},
         {"eventcodec": None},
-        {"eventcodec": object()},
         {"eventcodec": {"version": 2, "entries": []}},
         {"eventcodec": {"version": 1, "entries": []}},
         {"eventcodec": {"version": 1, "entries": [{"type": "reset_reasoning"}]}},
@@ -188,8 +225,53 @@ def test_editing_the_text_does_not_free_a_refused_call():
         ec.to_flat(Message.user("another", "message"))["provider_state"],
     ],
 )
-def test_damaged_or_foreign_state_is_ignored(state):
+def test_state_that_adds_nothing_to_the_flat_fields_is_ignored(state):
     assert ec.from_flat({**PLAIN, "provider_state": state}) == ec.from_flat(PLAIN)
+
+
+NEEDING_STATE = [
+    Message.user(ToolResult("a", "1"), ToolResult("b", "2")),
+    Message.user("see", PICTURE),
+    Message.user(ToolResult("a", "no", is_error=True)),
+    Message.assistant(ToolCall("a", "f", "{}", runnable=False)),
+    INTERLEAVED,
+]
+
+
+@pytest.mark.parametrize("message", NEEDING_STATE)
+@pytest.mark.parametrize(
+    ("spoil", "cause"),
+    [
+        (lambda state: {**state, "version": 99}, "upgrade eventcodec"),
+        (lambda state: {**state, "entries": [{**state["entries"][0], "new": 1}]}, "unknown field"),
+        (lambda state: {**state, "entries": state["entries"] * 2}, "not one message"),
+        (lambda state: {"version": 1, "messages": state["entries"]}, "unknown field"),
+        (lambda state: {**state, "version": Decimal(1)}, "Expected `int`"),
+        (lambda state: json.dumps(state)[:40], "not a history"),
+    ],
+)
+def test_state_that_cannot_be_read_is_an_error(message, spoil, cause):
+    record = saved(message)
+    state = {"eventcodec": spoil(record["provider_state"]["eventcodec"])}
+    with pytest.raises(ec.StorageError, match=f"provider_state.*{cause}"):
+        ec.from_flat({**record, "provider_state": state})
+
+
+@pytest.mark.parametrize("message", NEEDING_STATE)
+def test_state_from_a_text_column_is_read_unless_it_was_cut(message):
+    record = saved(message)
+    text = json.dumps(record["provider_state"])
+    assert ec.from_flat({**record, "provider_state": text}) == message
+    with pytest.raises(ec.StorageError, match="provider_state"):
+        ec.from_flat({**record, "provider_state": text[:50]})
+
+
+def test_a_cut_message_keeps_the_blocks_that_no_flat_field_shows():
+    record = saved(Message("assistant", [THINK, SEALED, PICTURE, CALL], complete=False))
+    cut = [Reasoning("hm"), PICTURE, ToolCall("a", "lookup", '{"q": 1}', runnable=False)]
+    for mark in (True, None):
+        message = ec.from_flat({**record, "incomplete": mark})
+        assert message == Message("assistant", cut, complete=False)
 
 
 def test_c4_a_cut_message_is_never_whole_again():

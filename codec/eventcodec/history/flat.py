@@ -12,7 +12,8 @@ from typing import Any
 from msgspec.structs import replace
 
 from eventcodec.apis.vendors import resolve_vendor
-from eventcodec.errors import ArgumentError, StorageError, StreamError, ToolInputError, excerpt
+from eventcodec.errors import ArgumentError, StorageError, StreamError, excerpt
+from eventcodec.history.flat_edits import Field, apply_edits, field_of
 from eventcodec.jsontext import is_well_formed, mend_surrogates, parse_json, write_json
 from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
 from eventcodec.message import (
@@ -28,7 +29,6 @@ from eventcodec.message import (
     ToolResult,
     format_arguments,
     is_json_object,
-    parse_arguments,
 )
 from eventcodec.serialization.formats import dumps, loads
 
@@ -45,12 +45,12 @@ _ROLES: dict[str, Role] = {
 def to_flat(message: Message) -> dict[str, Any]:
     """A message as a record of plain JSON data, with `provider_state` if that is not enough.
 
-    A cut message gives a record with `"incomplete": True`, no signature and no state.
+    A cut message gives a record with `"incomplete": True` and no signature.
     """
     if type(message) is not Message:
         raise ArgumentError(f"to_flat takes a Message, not {excerpt(message)}")
     record = _write(message)
-    if message.complete and _needs_state(message, record):
+    if _needs_state(message, record):
         record["provider_state"] = {_STATE_KEY: parse_json(dumps([message]), DEPTH_CEILING)}
     return record
 
@@ -58,17 +58,18 @@ def to_flat(message: Message) -> dict[str, Any]:
 def from_flat(
     record: Mapping[str, Any], *, model: str | None = None, vendor: str | None = None
 ) -> Message:
-    """The message in a record: exact while its state matches its flat fields, else from those.
+    """The message in a record: its state, with any edits of its flat fields, or else those alone.
 
     `model` and `vendor` say who wrote a reply, where the record does not. A malformed record
-    raises `StorageError`; damaged or foreign state is ignored.
+    raises `StorageError`, and so does state that cannot be read. Another program's is ignored.
     """
     if not isinstance(model, str | None) or not isinstance(vendor, str | None):
         raise ArgumentError("model and vendor must be strings or None")
     message = _read(record)
     exact = _read_state(record.get("provider_state"))
     if exact is not None:
-        message = _reconcile(message, exact)
+        edited = apply_edits(exact, _read(_write(exact)), message)
+        message = edited if message.complete and exact.complete else _as_cut(edited)
     if message.role != "assistant" or not (model or vendor):
         return message
     origin = message.origin or Origin()
@@ -79,6 +80,8 @@ def from_flat(
 
 
 def _needs_state(message: Message, record: dict[str, Any]) -> bool:
+    if not message.complete:  # Its reasoning and calls are of no use, however they came.
+        return Field.NONE in map(field_of, message.content)
     if message.role != "assistant" and message.extra:  # On a reply, that is only bookkeeping.
         return True
     if "thinking_signature" in record and message.origin is not None:
@@ -90,42 +93,41 @@ def _needs_state(message: Message, record: dict[str, Any]) -> bool:
 
 
 def _read_state(state: object) -> Message | None:
-    if isinstance(state, Mapping) and _STATE_KEY in state:
-        with suppress(StorageError, StreamError):
-            match loads(write_json(state[_STATE_KEY])):
-                case [Message(complete=True) as message]:
-                    return message
-    return None
+    """The message in our state. That is written only where it is needed, so it is never skipped."""
+    try:
+        if isinstance(state, str) and f'"{_STATE_KEY}"' in state:  # From a text column.
+            state = parse_json(state, DEPTH_CEILING)
+        document = state.get(_STATE_KEY) if isinstance(state, Mapping) else None
+        if _has_no_blocks(document):
+            return None
+        match loads(write_json(document)):
+            case [Message() as message]:
+                return message
+        cause = "it is not one message"
+    except (StorageError, StreamError) as error:
+        cause = str(error)
+    raise StorageError(f"a flat record needs its provider_state, which cannot be read: {cause}")
 
 
-def _reconcile(flat: Message, exact: Message) -> Message:
-    unedited = _read(_write(exact))
-    if _meaning(flat) == _meaning(unedited):
-        return exact
-    # The edit wins, but it neither changes who wrote the message nor frees a call it left alone.
-    pairs = zip(unedited.tool_calls, exact.tool_calls, strict=True)
-    barred = {as_read for as_read, call in pairs if not call.runnable}
-    content = [
-        replace(block, runnable=False) if type(block) is ToolCall and block in barred else block
-        for block in flat.content
-    ]
-    match content, exact.content:
-        case [ToolResult() as edited], [ToolResult(is_error=True)]:
-            content = [replace(edited, is_error=True)]
-    origin = exact.origin if flat.role == exact.role else None
-    return Message(flat.role, content, origin, complete=flat.complete)
+def _has_no_blocks(document: object) -> bool:
+    match document:
+        case {"entries": [*entries]}:
+            return all(isinstance(e, Mapping) and e.keys() <= {"type", "role"} for e in entries)
+    return document is None
 
 
-def _meaning(message: Message) -> dict[str, Any]:
-    """The flat fields, with arguments spelled one way, as some databases re-space JSON."""
-    record = _write(message)
-    for call in record.get("tool_calls", ()):
-        with suppress(ToolInputError):
-            function = call["function"]
-            function["arguments"] = write_json(
-                parse_arguments(function["arguments"], DEPTH_CEILING)
-            )
-    return record
+def _as_cut(message: Message) -> Message:
+    """The message with nothing in it that could pass for finished."""
+    blocks: list[Block] = []
+    for block in message.content:
+        match block:
+            case Reasoning():
+                blocks.append(replace(block, signature=None))
+            case ToolCall():
+                blocks.append(replace(block, runnable=False))
+            case _ if type(block) is not RedactedReasoning:
+                blocks.append(block)
+    return replace(message, content=tuple(blocks), complete=False)
 
 
 def _write(message: Message) -> dict[str, Any]:
