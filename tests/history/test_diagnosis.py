@@ -19,6 +19,11 @@ BOUND = (
     "The block is bound to a different conversation."
 )
 MESSAGES = {
+    "outdated_botocore": [
+        'Unknown parameter in messages[1].content[0]: "reasoningContent", must be one of: text',
+        'Unknown parameter in system[1].cachePoint: "ttl", must be one of: type',
+        'Missing required parameter in messages[0].content[0].document: "format"',
+    ],
     "context_overflow": [
         "prompt is too long: 201000 tokens > 200000 maximum",
         "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000",
@@ -183,6 +188,20 @@ def test_a_botocore_exception(rejecting):
     wrapper = RuntimeError("the model call failed")
     wrapper.__cause__ = caught.value
     assert ec.diagnose(wrapper).kind == "bound_signature"
+
+
+def test_a_botocore_that_does_not_know_reasoning_is_told_to_upgrade():
+    client = boto3.client("bedrock-runtime", endpoint_url="http://127.0.0.1:9")
+    request = client.meta.service_model.operation_model("Converse").input_shape
+    del request.members["messages"].member.members["content"].member.members["reasoningContent"]
+    history = [ec.Message.user("a"), ec.Message.assistant(ec.Reasoning("hm", "c2ln"), "b")]
+    messages = ec.replay([*history, ec.Message.user("c")], "converse", wire.CLAUDE).messages
+    with pytest.raises(botocore.exceptions.ParamValidationError) as caught:
+        client.converse(modelId=wire.CLAUDE, messages=messages)
+    assert "upgrade botocore" in ec.diagnose(caught.value).advice
+    with pytest.raises(botocore.exceptions.ParamValidationError) as caught:
+        client.converse(modelId=wire.CLAUDE, mesages=[])
+    assert ec.diagnose(caught.value) is None
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,7 @@ class Diagnosis(Struct, frozen=True):
 
 
 def diagnose(error: object) -> Diagnosis | None:
-    """Explain why a service rejected a request, or give `None` for any other error.
+    """Explain why a service or botocore rejected a request. Any other error gives `None`.
 
     `error` is an exception (a `ServiceError`, an SDK's, or one raised from either), or an error's
     body as text, bytes or parsed JSON.
@@ -104,6 +104,18 @@ _COMPACT = "summarise with plan_compaction(history, budget) and append the plan'
 
 # Where a message fits two of these, the earlier one wins.
 _REJECTIONS = (
+    # botocore's own ParamValidationError, raised before anything is sent
+    _Rejection(
+        "outdated_botocore",
+        tuple(
+            f"{fault} parameter in {field}["
+            for fault in ("Unknown", "Missing required")
+            for field in ("messages", "system")
+        ),
+        "botocore does not know this form of a block. If replay() built the request, upgrade "
+        "botocore, with boto3 or aiobotocore. With keep_unknown=True, which lets through what no "
+        "botocore knows, send Request.json() instead.",
+    ),
     # Size
     _Rejection(
         "context_overflow",
