@@ -183,6 +183,8 @@ def test_our_converse_stream():
 
 @pytest.mark.parametrize("name", OWN_CLAUDE_EVENTS)
 def test_our_claude_streams(name):
+    if name == "fallback":
+        pytest.importorskip("anthropic", minversion="2.25")  # Before, it kept the abandoned call.
     *events, stop = OWN_CLAUDE_EVENTS[name]
     check_invoke(wire.invoke(*events, stop | {"amazon-bedrock-invocationMetrics": {"k": 1}}))
 

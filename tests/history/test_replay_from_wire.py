@@ -6,8 +6,10 @@ import json
 import botocore.session
 import pytest
 from botocore.serialize import create_serializer
+from botocore.validate import ParamValidator
 
 import eventcodec as ec
+from eventcodec.apis.converse import schema
 from tests import wire
 from tests.history.support import BINDING, CLAUDE, assert_valid, rules, sketch, user
 
@@ -33,10 +35,27 @@ def next_request(request):
 def boto_body(request):
     """What boto3 would send, after its own validation."""
     arguments = {"modelId": request.model, "messages": request.messages}
+    if request.system:
+        arguments["system"] = request.system
     operation = CONVERSE.operation_model("ConverseStream")
     return json.loads(
         create_serializer("rest-json").serialize_to_request(arguments, operation)["body"]
     )
+
+
+def example_of(shape):
+    """A value with every member that replay lets through to boto3."""
+    if isinstance(shape, dict):
+        return {name: example_of(member) for name, member in shape.items()}
+    return [example_of(shape[0])] if isinstance(shape, list) else shape(1)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape"), [("ContentBlock", schema.NATIVE_BLOCK), ("Citation", schema.CITATION)]
+)
+def test_botocore_knows_every_member_that_replay_sends_it(name, shape):
+    report = ParamValidator().validate(example_of(shape), CONVERSE.shape_for(name))
+    assert "Unknown parameter" not in report.generate_report()
 
 
 def signed(text, signature):

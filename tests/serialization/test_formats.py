@@ -76,7 +76,7 @@ def test_other_encodings_of_the_same_data_are_read():
 
 @each_format
 def test_d5_integers_of_any_size(format):
-    numbers = [2**64, -(2**63) - 1, 10**5000, -(10**5000)]
+    numbers = [2**64, 2 * 10**19 - 1, -(2**63) - 1, 10**5000, -(10**5000)]
     assert round_trip(holding(numbers), format) == holding(numbers)
 
 
