@@ -6,15 +6,25 @@ BIN = $(VENV)/bin
 PIP = $(BIN)/python -m pip install --quiet --disable-pip-version-check
 SOURCE = pyproject.toml setup.py $(shell find codec -name '*.py' -o -name '*.pxd')
 
-.PHONY: demo test frameworks lint fuzz bench wheels clean
+# pip hides a failed compile, so where a compiler and Python's headers exist, make that fatal.
+ifndef EVENTCODEC_COMPILE
+HEADERS := $(shell $(PYTHON) -c 'import sysconfig; print(sysconfig.get_path("include"))')
+EVENTCODEC_COMPILE := $(shell $(CC) -E "$(HEADERS)/Python.h" >/dev/null 2>&1 && echo yes)
+endif
+export EVENTCODEC_COMPILE
+
+.PHONY: demo test test-installed test-pure frameworks lint fuzz bench wheels clean
 
 demo: $(VENV)/installed
 	@$(BIN)/python examples/main_job.py
 
-# The installed build first, then the same source as pure Python. With no C compiler the installed
-# build is pure as well; EVENTCODEC_COMPILE=yes makes that a failure.
-test: $(VENV)/installed $(VENV)/group-test
+test: test-installed test-pure
+
+# With no C compiler, the installed build is pure as well.
+test-installed: $(VENV)/installed $(VENV)/group-test
 	$(if $(filter yes,$(EVENTCODEC_COMPILE)),EVENTCODEC_EXPECT_BUILD=compiled) $(BIN)/python -m pytest -q $(ARGS)
+
+test-pure: $(VENV)/installed $(VENV)/group-test
 	EVENTCODEC_EXPECT_BUILD=pure PYTHONPATH=$(CURDIR)/codec $(BIN)/python -m pytest -q $(ARGS)
 
 # The agent frameworks are large, so their tests skip until this has installed them.
@@ -44,10 +54,15 @@ clean:
 
 $(VENV)/created:
 	$(PYTHON) -m venv $(VENV)
-	$(PIP) --upgrade 'pip>=25.1'
+	$(PIP) --upgrade 'pip>=25.3'
 	@touch $@
 
-$(VENV)/installed: $(VENV)/created $(SOURCE)
+# A pure install must not outlive the setting, or the missing compiler, that made it.
+$(VENV)/compile-%: $(VENV)/created
+	@rm -f $(VENV)/compile-*
+	@touch $@
+
+$(VENV)/installed: $(VENV)/compile-$(or $(EVENTCODEC_COMPILE),try) $(SOURCE)
 	$(PIP) .
 	@touch $@
 
