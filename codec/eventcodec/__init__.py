@@ -6,6 +6,7 @@ bytes -> frames -> events -> Message -> storage -> Message -> next request
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
+from eventcodec.apis.registry import ending_of
 from eventcodec.apis.vendors import vendor_of
 from eventcodec.builder.deltas import (
     BlockEnd,
@@ -45,6 +46,7 @@ from eventcodec.message import (
     Origin,
     Reasoning,
     RedactedReasoning,
+    ResetMedia,
     ResetReasoning,
     Text,
     ToolCall,
@@ -151,6 +153,7 @@ __all__ = [
     "Repair",
     "ReplayError",
     "Request",
+    "ResetMedia",
     "ResetReasoning",
     "ServiceError",
     "StorageError",
@@ -171,6 +174,7 @@ __all__ = [
     "diagnose",
     "dumps",
     "encode_frame",
+    "ending_of",
     "facts_for",
     "from_flat",
     "loads",

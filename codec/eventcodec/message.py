@@ -7,6 +7,7 @@ They copy the dicts and lists that they are given, so a history cannot change be
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, Literal
 
@@ -17,6 +18,7 @@ from eventcodec.errors import ArgumentError, StreamError, ToolInputError, excerp
 from eventcodec.frozen import FrozenDict, private_copy
 from eventcodec.jsontext import measure_object, parse_json, write_json
 from eventcodec.limits import ANY_SIZE, DEFAULT_LIMITS, DEPTH_CEILING
+from eventcodec.mediatypes import MediaKind, as_text, type_of_content, type_of_name
 
 # Storage keeps free-form values as JSON text, and msgspec hands `object` fields to its hook.
 if TYPE_CHECKING:
@@ -26,10 +28,7 @@ else:
     JsonValue = Fields = object
 
 Role = Literal["user", "assistant", "system"]
-MediaKind = Literal["image", "document", "audio", "video"]
-
-TEXT_FORMATS = ("txt", "md", "csv", "html")
-"""The formats of documents whose bytes are plain text."""
+Ending = Literal["finished", "tool_calls", "length", "paused", "refused", "failed", "cut"]
 
 NO_EXTRA: Fields = FrozenDict()
 
@@ -60,7 +59,7 @@ def _is_count(value: Any) -> bool:
     return type(value) is int and 0 <= value <= 0x7FFFFFFFFFFFFFFF
 
 
-def _settle_extra(owner: Any) -> None:
+def settle_extra(owner: Any) -> None:
     extra = owner.extra
     if extra is NO_EXTRA:
         return
@@ -115,7 +114,7 @@ class Citation(_Value, frozen=True):
         for number in (self.index, self.start, self.end):
             if number is not None and not _is_count(number):
                 raise _wrong(self, "index, start and end as non-negative integers or None")
-        _settle_extra(self)
+        settle_extra(self)
 
 
 class Text(_Value, frozen=True, tag="text"):
@@ -124,16 +123,17 @@ class Text(_Value, frozen=True, tag="text"):
     text: str
     citations: tuple[Citation, ...] = ()
     extra: Fields = NO_EXTRA
+    signature: str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.text, str):
-            raise _wrong(self, "text as a string")
-        citations: object = self.citations
+        text, citations, _, signature = astuple(self)
+        if not isinstance(text, str) or not _is_optional_text(signature):
+            raise _wrong(self, "text as a string, and signature as a string or None")
         if citations or type(citations) is not tuple:
             if not isinstance(citations, (tuple, list)) or set(map(type, citations)) - {Citation}:
                 raise _wrong(self, "citations as a sequence of Citation")
             force_setattr(self, "citations", tuple(citations))
-        _settle_extra(self)
+        settle_extra(self)
 
 
 class Reasoning(_Value, frozen=True, tag="reasoning"):
@@ -146,7 +146,7 @@ class Reasoning(_Value, frozen=True, tag="reasoning"):
     def __post_init__(self) -> None:
         if not isinstance(self.text, str) or not _is_optional_text(self.signature):
             raise _wrong(self, "text as a string, and signature as a string or None")
-        _settle_extra(self)
+        settle_extra(self)
 
 
 class RedactedReasoning(_Value, frozen=True, tag="redacted_reasoning"):
@@ -158,7 +158,7 @@ class RedactedReasoning(_Value, frozen=True, tag="redacted_reasoning"):
     def __post_init__(self) -> None:
         if type(self.data) is not bytes:
             raise _wrong(self, "data as bytes")
-        _settle_extra(self)
+        settle_extra(self)
 
 
 class ToolCall(_Value, frozen=True, tag="tool_call"):
@@ -173,14 +173,17 @@ class ToolCall(_Value, frozen=True, tag="tool_call"):
     runnable: bool = True
     server: bool = False
     extra: Fields = NO_EXTRA
+    signature: str | None = None
 
     def __post_init__(self) -> None:
-        call_id, name, arguments, runnable, server, _ = astuple(self)
+        call_id, name, arguments, runnable, server, _, signature = astuple(self)
         if not (isinstance(call_id, str) and isinstance(name, str) and isinstance(arguments, str)):
             raise _wrong(self, "id, name and arguments (JSON text) as strings")
         if type(runnable) is not bool or type(server) is not bool:
             raise _wrong(self, "runnable and server as booleans")
-        _settle_extra(self)
+        if not _is_optional_text(signature):
+            raise _wrong(self, "signature as a string or None")
+        settle_extra(self)
 
     @property
     def input(self) -> dict[str, Any]:
@@ -228,14 +231,15 @@ class Json(_Value, frozen=True, tag="json"):
 
     def __post_init__(self) -> None:
         force_setattr(self, "value", private_copy(self.value))
-        _settle_extra(self)
+        settle_extra(self)
 
 
 class Media(_Value, frozen=True, tag="media"):
     """An image, document, audio or video, given by one of `data`, `reference` and `text`.
 
-    `reference` is an `s3://` or `https://` address, or a provider's file id. `text` is a plain
-    document, whole or in citable chunks. `citable` turns citations of a document on or off.
+    `format` is a name such as "png", or a MIME type. `reference` is an `s3://`, `https://` or
+    `data:` address, or a provider's file id. `text` is a plain document, whole or in citable
+    chunks. `citable` turns citations of a document on or off.
     """
 
     kind: MediaKind
@@ -247,12 +251,14 @@ class Media(_Value, frozen=True, tag="media"):
     context: str | None = None
     citable: bool | None = None
     extra: Fields = NO_EXTRA
+    signature: str | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in ("image", "document", "audio", "video"):
             raise _wrong(self, "kind as 'image', 'document', 'audio' or 'video'")
-        if not all(map(_is_optional_text, (self.format, self.name, self.reference, self.context))):
-            raise _wrong(self, "format, name, reference and context as strings or None")
+        labels = (self.format, self.name, self.reference, self.context, self.signature)
+        if not all(map(_is_optional_text, labels)):
+            raise _wrong(self, "format, name, reference, context and signature as strings or None")
         if self.data is not None and type(self.data) is not bytes:
             raise _wrong(self, "data as raw bytes, not base64 text")
         text = self.text
@@ -263,7 +269,25 @@ class Media(_Value, frozen=True, tag="media"):
             raise _wrong(self, "only one of data, reference and text")
         if self.citable is not None and type(self.citable) is not bool:
             raise _wrong(self, "citable as a boolean or None")
-        _settle_extra(self)
+        settle_extra(self)
+
+    @classmethod
+    def from_bytes(cls, data: bytes, name: str | os.PathLike[str] | None = None) -> Media:
+        """A file's content. Its kind and format come from the bytes, or else from the name."""
+        if not isinstance(data, bytes | bytearray | memoryview) or not data:
+            raise ArgumentError(f"from_bytes takes a file's bytes, not {excerpt(data)}")
+        if not isinstance(name, str | os.PathLike | None):
+            raise ArgumentError(f"name must be a file's name, not {excerpt(name)}")
+        data = bytes(data)
+        name = os.path.basename(name) if isinstance(name, os.PathLike) else name
+        found = type_of_content(data) or type_of_name(name or "")
+        if found is None and (b"\0" in data or as_text(data) is None):
+            raise ArgumentError(
+                f"neither the name {excerpt(name)} nor the bytes, which begin "
+                f"{excerpt(data[:12])}, show what media this is; use Media(kind, format, data)"
+            )
+        kind, format = found or ("document", "txt")
+        return cls(kind, format, data, name)
 
 
 class Native(_Value, frozen=True, tag="native"):
@@ -277,7 +301,7 @@ class Native(_Value, frozen=True, tag="native"):
         force_setattr(self, "data", private_copy(self.data))
         if not isinstance(self.api, str) or not isinstance(self.data, dict):
             raise _wrong(self, "api as a string and data as a dict")
-        _settle_extra(self)
+        settle_extra(self)
 
 
 ResultBlock = Text | Json | Media | Native
@@ -306,7 +330,7 @@ class ToolResult(_Value, frozen=True, tag="tool_result"):
         if not isinstance(self.call_id, str) or type(self.is_error) is not bool:
             raise _wrong(self, "call_id as a string and is_error as a boolean")
         _settle_content(self, _RESULT_KINDS)
-        _settle_extra(self)
+        settle_extra(self)
 
 
 Block = Text | Reasoning | RedactedReasoning | ToolCall | ToolResult | Json | Media | Native
@@ -392,7 +416,7 @@ class Message(_Value, frozen=True, tag="message"):
         if not _is_optional_text(stop_reason) or type(complete) is not bool:
             raise _wrong(self, "stop_reason as a string or None, and complete as a boolean")
         _settle_content(self, _BLOCK_KINDS)
-        _settle_extra(self)
+        settle_extra(self)
 
     @classmethod
     def user(cls, *content: str | Block) -> Message:
@@ -426,21 +450,24 @@ class Message(_Value, frozen=True, tag="message"):
 
 
 class Checkpoint(_Value, frozen=True, tag="checkpoint"):
-    """Replay sends `summary` in place of the first `covers` entries, system messages apart."""
+    """Replay sends `summary` in place of the first `covers` entries, system messages apart.
+
+    `messages` is how many of those are user or assistant messages. Where it is set it decides, so
+    that adding or removing system messages changes nothing that is covered.
+    """
 
     summary: str
     covers: int
+    messages: int | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.summary, str) or not self.summary.strip():
             raise _wrong(self, "a summary that is not blank")
-        if not _is_count(self.covers):
-            raise _wrong(self, "covers as a non-negative integer")
+        if not _is_count(self.covers) or not (self.messages is None or _is_count(self.messages)):
+            raise _wrong(self, "covers and messages as non-negative integers")
 
 
-class ResetReasoning(_Value, frozen=True, tag="reset_reasoning"):
-    """Replay withholds the reasoning before this entry, from position `since` onward."""
-
+class _Reset(_Value, frozen=True):
     since: int = 0
 
     def __post_init__(self) -> None:
@@ -448,4 +475,12 @@ class ResetReasoning(_Value, frozen=True, tag="reset_reasoning"):
             raise _wrong(self, "since as a non-negative integer")
 
 
-Entry = Message | Checkpoint | ResetReasoning
+class ResetReasoning(_Reset, frozen=True, tag="reset_reasoning"):
+    """Replay withholds the reasoning before this entry, from position `since` onward."""
+
+
+class ResetMedia(_Reset, frozen=True, tag="reset_media"):
+    """Replay sends a note in place of the media before this entry, from position `since` onward."""
+
+
+Entry = Message | Checkpoint | ResetReasoning | ResetMedia

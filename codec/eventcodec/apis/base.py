@@ -12,7 +12,7 @@ from eventcodec.apis.vendors import vendor_of
 from eventcodec.builder.reply import Reply
 from eventcodec.jsontext import copy_plain, parse_json
 from eventcodec.limits import Limits
-from eventcodec.message import Message, Origin
+from eventcodec.message import Ending, Message, Origin
 
 Event = dict[str, Any]
 
@@ -101,6 +101,8 @@ class Api(NamedTuple):
     mapping: Callable[[Reply], Mapping]
     read_message: Callable[[Event, Origin], Message]
     """One message of a request, which it may take apart, as a `Message`."""
+    read_ending: Callable[[Message], Ending | None]
+    """What a whole reply's stop reason means, if it is one of the API's."""
     dialect: Dialect | None
     """How requests are written, where the API is a target of replay."""
     names_model: bool = True

@@ -7,6 +7,7 @@ from eventcodec.apis.base import Api
 from eventcodec.apis.converse.api import CONVERSE
 from eventcodec.apis.invoke.api import INVOKE
 from eventcodec.errors import ArgumentError, excerpt
+from eventcodec.message import Ending, Message
 
 APIS = {api.name: api for api in (CONVERSE, ANTHROPIC, INVOKE)}
 
@@ -16,3 +17,21 @@ def find_api(name: str) -> Api:
     if api is None:
         raise ArgumentError(f"unknown API {excerpt(name)}; use one of {', '.join(APIS)}")
     return api
+
+
+def ending_of(message: Message) -> Ending:
+    """How a reply ended, in the same words for every API.
+
+    A stop reason that no API here defines counts as "failed", since it may mean anything.
+    """
+    if type(message) is not Message:
+        raise ArgumentError(f"ending_of takes a Message, not {excerpt(message)}")
+    if not message.complete:
+        return "cut"
+    own = APIS.get(message.origin.api or "") if message.origin else None
+    # Gateways pass on the reasons of the API behind them.
+    endings = (api.read_ending(message) for api in (own, *APIS.values()) if api is not None)
+    ending = next(filter(None, endings), "failed" if message.stop_reason else "finished")
+    if ending in ("finished", "tool_calls"):  # Servers give either reason with or without calls.
+        return "tool_calls" if message.tool_calls else "finished"
+    return ending

@@ -10,6 +10,7 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
+from eventcodec.apis.registry import ending_of
 from eventcodec.errors import ArgumentError, ReplayError
 from eventcodec.history.budget import Budget, checked_overhead, parts_of_size
 from eventcodec.history.cuts import is_prompt, safe_cuts
@@ -31,7 +32,6 @@ _KEPT_SHARE = 4  # Recent messages may fill a quarter of the budget,
 _SUMMARY_SHARE = 8  # and an eighth is left for the summary.
 _MOST_UNDERESTIMATE = 3.0
 _SHORTEST_TEXT = 200
-_FINISHED = (None, "end_turn", "stop_sequence")
 
 
 class CompactionPlan(Struct, frozen=True):
@@ -74,11 +74,13 @@ class CompactionPlan(Struct, frozen=True):
     def checkpoint(self, summary: str | Message) -> Checkpoint:
         """The entry to append, given the summary or the summariser's reply."""
         if isinstance(summary, Message):
-            if not summary.complete or summary.stop_reason not in _FINISHED:
+            if ending_of(summary) != "finished":
                 cause = summary.stop_reason if summary.complete else "a cut stream"
                 raise ArgumentError(f"the summary is unfinished: it ended with {cause!r}")
             summary = summary.text
-        return Checkpoint(summary, self.covers)
+        covered = self.entries[: self.covers]
+        messages = sum([type(each) is Message and each.role != "system" for each in covered])
+        return Checkpoint(summary, self.covers, messages)
 
 
 def plan_compaction(

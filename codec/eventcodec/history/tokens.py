@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from eventcodec.mediatypes import TEXT_FORMATS
 from eventcodec.message import (
-    TEXT_FORMATS,
     Block,
     Json,
     Media,

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from eventcodec.errors import ReplayError, excerpt
 from eventcodec.history import placeholders
-from eventcodec.message import Checkpoint, Entry, Message, ResetReasoning
+from eventcodec.message import Checkpoint, Entry, Message, ResetMedia, ResetReasoning
 
 Placed = tuple[int, Message]
 """A message with its position in the history."""
@@ -48,6 +48,7 @@ class Window(NamedTuple):
     """Where the latest checkpoint stands, or -1."""
     resets: list[tuple[int, int]]
     """The start and end of each span whose reasoning is withheld."""
+    media_resets: list[tuple[int, int]]
 
     def newest_first(self) -> Iterator[Placed]:
         """All that the request sends, from its end."""
@@ -73,7 +74,8 @@ def window_of(entries: list[Entry]) -> Window:
     """Apply the latest checkpoint. Raises `ReplayError` for an entry that is none, or unsound."""
     instructions: list[Placed] = []
     markers: list[tuple[int, Entry]] = []
-    resets = []
+    resets: list[tuple[int, int]] = []
+    media_resets: list[tuple[int, int]] = []
     checkpoint, checkpoint_position = None, -1
     for position, entry in enumerate(entries):
         if type(entry) is Message:
@@ -83,12 +85,14 @@ def window_of(entries: list[Entry]) -> Window:
         markers.append((position, entry))
         if type(entry) is ResetReasoning:
             resets.append((entry.since, position))
+        elif type(entry) is ResetMedia:
+            media_resets.append((entry.since, position))
         elif type(entry) is not Checkpoint:
             raise ReplayError(
-                f"entry {position} is {excerpt(entry)}, not a Message, Checkpoint or "
-                "ResetReasoning; parse_messages() reads an SDK's messages"
+                f"entry {position} is {excerpt(entry)}, not a Message, Checkpoint, ResetReasoning "
+                "or ResetMedia; parse_messages() reads an SDK's messages"
             )
-        elif entry.covers > position:
+        elif entry.messages is None and entry.covers > position:
             raise ReplayError(
                 f"the checkpoint at position {position} covers {entry.covers} entries, "
                 "which is past its own position"
@@ -96,7 +100,10 @@ def window_of(entries: list[Entry]) -> Window:
         else:
             checkpoint, checkpoint_position = entry, position
     start = _end_of_system_prompt(entries)
-    cut = start if checkpoint is None else max(start, checkpoint.covers)
+    cut = start
+    if checkpoint is not None:
+        others = sorted([at for at, _ in instructions] + [at for at, _ in markers])
+        cut = max(start, _end_of_covered(checkpoint, checkpoint_position, others))
     system = [placed for placed in instructions if placed[0] < start]
     carried = [placed for placed in instructions if start <= placed[0] < cut]
     if checkpoint is not None:
@@ -104,8 +111,33 @@ def window_of(entries: list[Entry]) -> Window:
         carried.insert(0, (checkpoint_position, summary))
     kept, covered = Span(entries, range(cut, len(entries))), Span(entries, range(start, cut))
     return Window(
-        system, carried, kept, covered, instructions, markers, checkpoint_position, resets
+        system,
+        carried,
+        kept,
+        covered,
+        instructions,
+        markers,
+        checkpoint_position,
+        resets,
+        media_resets,
     )
+
+
+def _end_of_covered(checkpoint: Checkpoint, position: int, others: list[int]) -> int:
+    """`others` has the positions of all entries but user and assistant messages."""
+    if checkpoint.messages is None:
+        return checkpoint.covers
+    end = checkpoint.messages
+    for other in others:
+        if other >= end:
+            break
+        end += 1
+    if end > position:
+        raise ReplayError(
+            f"the checkpoint at position {position} covers {checkpoint.messages} messages, "
+            "which is past its own position"
+        )
+    return end
 
 
 def _end_of_system_prompt(entries: list[Entry]) -> int:

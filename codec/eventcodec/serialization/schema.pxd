@@ -2,12 +2,12 @@ import cython
 
 from eventcodec.serialization.freeform cimport pack, unpack
 
-cdef object NO_EXTRA, Json, Native, Text, ToolResult
+cdef object NO_EXTRA, Json, Media, Message, Native, Text, ToolCall, ToolResult
 
-cdef _packed(object value)
+cdef _packed(object value, object document)
 
 @cython.locals(changed=list, position=Py_ssize_t)
-cdef _with_packed_items(object owner, str field, tuple items)
+cdef _with_packed_items(object owner, str field, tuple items, object document)
 
 cdef _with_field(object owner, str field, object value)
 

@@ -15,15 +15,19 @@ from eventcodec.message import (
     Checkpoint,
     Entry,
     Json,
+    Media,
     Message,
     Native,
+    ResetMedia,
     ResetReasoning,
     Text,
+    ToolCall,
     ToolResult,
 )
 from eventcodec.serialization.freeform import pack, unpack
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""The newest. A document that needs nothing new says 1, so that older releases can read it."""
 
 
 class Escaped(msgspec.Struct, tag="escaped", forbid_unknown_fields=True):
@@ -34,33 +38,38 @@ class Escaped(msgspec.Struct, tag="escaped", forbid_unknown_fields=True):
 
 class Document(msgspec.Struct, gc=False, forbid_unknown_fields=True):
     version: int
-    entries: list[Message | Checkpoint | ResetReasoning | Escaped]
+    entries: list[Message | Checkpoint | ResetReasoning | ResetMedia | Escaped]
 
 
 def to_document(history: Iterable[Entry]) -> Document:
     """The document for a history. Entries with no free-form value are used as they are."""
     entries: list[Any] = []
+    document = Document(1, entries)
     for entry in history:
         if type(entry) is Message:
-            entries.append(_packed(entry))
-        elif type(entry) is Checkpoint or type(entry) is ResetReasoning:
-            entries.append(entry)
-        else:
+            entries.append(_packed(entry, document))
+            continue
+        if type(entry) not in (Checkpoint, ResetReasoning, ResetMedia):
             raise StorageError(
-                "a history holds Message, Checkpoint and ResetReasoning entries, "
+                "a history holds Message, Checkpoint, ResetReasoning and ResetMedia entries, "
                 f"not {excerpt(entry)}"
             )
-    return Document(FORMAT_VERSION, entries)
+        if type(entry) is ResetMedia or (type(entry) is Checkpoint and entry.messages is not None):
+            document.version = 2
+        entries.append(entry)
+    return document
 
 
-def _packed(value: Any) -> Any:
+def _packed(value: Any, document: Document) -> Any:
     packed = value
     kind = type(value)
+    if (kind is Text or kind is ToolCall or kind is Media) and value.signature is not None:
+        document.version = 2
     if kind is Text:
         if value.citations:
-            packed = _with_packed_items(value, "citations", value.citations)
+            packed = _with_packed_items(value, "citations", value.citations, document)
     elif kind is Message or kind is ToolResult:
-        packed = _with_packed_items(value, "content", value.content)
+        packed = _with_packed_items(value, "content", value.content, document)
     elif kind is Json:
         packed = _with_field(value, "value", pack(value.value))
     elif kind is Native:
@@ -74,10 +83,10 @@ def _packed(value: Any) -> Any:
     return packed
 
 
-def _with_packed_items(owner: Any, field: str, items: tuple[Any, ...]) -> Any:
+def _with_packed_items(owner: Any, field: str, items: tuple[Any, ...], document: Document) -> Any:
     changed = None
     for position in range(len(items)):
-        packed = _packed(items[position])
+        packed = _packed(items[position], document)
         if packed is not items[position]:
             if changed is None:
                 changed = list(items)
@@ -132,10 +141,10 @@ def from_document(document: Document) -> list[Entry]:
 
 
 def check_version(version: int) -> None:
-    """Refuse any format version but the one that this release writes."""
-    if version != FORMAT_VERSION:
+    """Refuse a format version that this release does not know."""
+    if not 1 <= version <= FORMAT_VERSION:
         advice = "; upgrade eventcodec" if version > FORMAT_VERSION else ""
         raise StorageError(
             f"the history has format version {excerpt(version)}, "
-            f"and this release reads version {FORMAT_VERSION}{advice}"
+            f"and this release reads versions 1 to {FORMAT_VERSION}{advice}"
         )

@@ -21,6 +21,7 @@ from eventcodec.message import (
     UNMAPPED,
     Block,
     Citation,
+    Ending,
     Fields,
     Media,
     Message,
@@ -37,6 +38,18 @@ from eventcodec.message import (
 
 API = "anthropic"
 
+ENDINGS: dict[str, Ending] = {
+    "end_turn": "finished",
+    "stop_sequence": "finished",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "pause_turn": "paused",
+    "compaction": "paused",
+    "server_timeout": "cut",
+    "refusal": "refused",
+    "schema_enforcement_failed": "failed",
+}
 # For each kind of citation: its type, and the names of its index, start and end.
 CITATIONS = {
     "char": ("char_location", "document_index", "start_char_index", "end_char_index"),
@@ -57,6 +70,18 @@ MEDIA_TYPES = {
     ("image", "webp"): "image/webp",
     ("document", "pdf"): "application/pdf",
 }
+
+
+def read_ending(message: Message) -> Ending | None:
+    ending = ENDINGS.get(message.stop_reason or "")
+    return "paused" if ending == "cut" and has_resumption_token(message) else ending
+
+
+def has_resumption_token(message: Message) -> bool:
+    match message.extra.get(API):
+        case {"stop_details": {"resumption": {"type": "available"}}}:
+            return True
+    return False
 
 
 def read_message(message: dict[str, Any], origin: Origin) -> Message:

@@ -12,9 +12,9 @@ from eventcodec.apis.dialect import Dialect, Place, copy
 from eventcodec.apis.members import if_kind, without
 from eventcodec.jsontext import write_json
 from eventcodec.limits import DEPTH_CEILING
+from eventcodec.mediatypes import TEXT_FORMATS
 from eventcodec.message import (
     NO_EXTRA,
-    TEXT_FORMATS,
     Block,
     Citation,
     Json,

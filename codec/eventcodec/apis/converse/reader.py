@@ -17,14 +17,15 @@ from eventcodec.apis.members import (
     take_role,
 )
 from eventcodec.frozen import unshared
+from eventcodec.mediatypes import MediaKind
 from eventcodec.message import (
     UNMAPPED,
     Block,
     Citation,
+    Ending,
     Fields,
     Json,
     Media,
-    MediaKind,
     Message,
     Native,
     Origin,
@@ -40,6 +41,18 @@ from eventcodec.message import (
 API = "converse"
 SERVER_TOOL_USE = "server_tool_use"
 MEDIA_KINDS: tuple[MediaKind, ...] = ("image", "document", "audio", "video")
+ENDINGS: dict[str, Ending] = {
+    "end_turn": "finished",
+    "stop_sequence": "finished",
+    "tool_use": "tool_calls",
+    "max_tokens": "length",
+    "model_context_window_exceeded": "length",
+    "guardrail_intervened": "refused",
+    "content_filtered": "refused",
+    "refusal": "refused",
+    "malformed_model_output": "failed",
+    "malformed_tool_use": "failed",
+}
 LOCATIONS = {
     "documentChar": "char",
     "documentPage": "page",
@@ -47,6 +60,10 @@ LOCATIONS = {
     "searchResultLocation": "search_result",
     "web": "web",
 }
+
+
+def read_ending(message: Message) -> Ending | None:
+    return ENDINGS.get(message.stop_reason or "")
 
 
 def read_message(message: dict[str, Any], origin: Origin) -> Message:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from eventcodec.apis.anthropic import reader as claude
 from eventcodec.apis.base import Api, Event
 from eventcodec.apis.converse import reader as nova
-from eventcodec.apis.invoke.mapping import API, InvokeMapping
+from eventcodec.apis.invoke.mapping import API, GUARDRAIL, InvokeMapping
 from eventcodec.apis.invoke.wire import InvokeWire
-from eventcodec.message import Message, Origin
+from eventcodec.message import Ending, Message, Origin
 
 
 def _read_message(message: Event, origin: Origin) -> Message:
@@ -17,4 +17,12 @@ def _read_message(message: Event, origin: Origin) -> Message:
     return (nova.read_message if is_nova else claude.read_message)(message, origin)
 
 
-INVOKE = Api(API, InvokeWire, InvokeMapping, _read_message, None, replayed_as=claude.API)
+def _read_ending(message: Message) -> Ending | None:
+    if message.extra.get(API, {}).get(GUARDRAIL) == "INTERVENED":
+        return "refused"
+    return claude.read_ending(message) or nova.read_ending(message)
+
+
+INVOKE = Api(
+    API, InvokeWire, InvokeMapping, _read_message, _read_ending, None, replayed_as=claude.API
+)

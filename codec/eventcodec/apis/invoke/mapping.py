@@ -21,8 +21,8 @@ from eventcodec.framing.aws_errors import raise_if_exception
 API = "invoke"
 
 _METRICS = "amazon-bedrock-invocationMetrics"
-_GUARDRAIL = "amazon-bedrock-guardrailAction"
-_ADDITIONS = (_METRICS, _GUARDRAIL, "amazon-bedrock-trace")
+GUARDRAIL = "amazon-bedrock-guardrailAction"
+_ADDITIONS = (_METRICS, GUARDRAIL, "amazon-bedrock-trace")
 _CLAUDE_TYPES = (*CLAUDE_EVENTS, "ping", "message")
 
 
@@ -89,7 +89,7 @@ class InvokeMapping(Mapping):
     def _take_additions(self, event: Event) -> Event:
         additions = self.blocks.admit({name: event[name] for name in _ADDITIONS if name in event})
         self.reply.annotate(API, additions)
-        if additions.get(_GUARDRAIL) == "INTERVENED":
+        if additions.get(GUARDRAIL) == "INTERVENED":
             self.reply.filtered = True
         metrics = additions.get(_METRICS)
         usage = self.reply.usage
