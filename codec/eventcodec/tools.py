@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
@@ -60,9 +59,7 @@ class Settings(Struct, frozen=True, kw_only=True):
             raise ArgumentError(f"max_tokens must be 1 or more, not {excerpt(limit)}")
         for name, value, most in (("temperature", self.temperature, 2), ("top_p", self.top_p, 1)):
             is_number = isinstance(value, int | float) and type(value) is not bool
-            if value is not None and not (
-                is_number and 0 <= value <= most and math.isfinite(value)
-            ):
+            if value is not None and not (is_number and 0 <= value <= most):
                 raise ArgumentError(f"{name} must be from 0 to {most}, not {excerpt(value)}")
         for sequence in self.stop:
             if not isinstance(sequence, str) or not sequence:

@@ -147,8 +147,8 @@ def test_an_unknown_format_is_named(format):
 @each_format
 @pytest.mark.parametrize("entry", [user(), {"type": "hologram"}])
 def test_a_newer_version_is_refused_by_name(format, entry):
-    with pytest.raises(ec.StorageError, match=r"version 2.*upgrade"):
-        ec.loads(document(format, entry, version=2), format)
+    with pytest.raises(ec.StorageError, match=r"version 3.*upgrade"):
+        ec.loads(document(format, entry, version=3), format)
 
 
 @each_format
