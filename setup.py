@@ -21,6 +21,7 @@ DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,
     "auto_pickle": False,
+    "nonecheck": True,  # An object whose constructor never ran must raise, and not crash.
     "embedsignature": True,
 }
 
