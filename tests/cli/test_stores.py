@@ -6,6 +6,7 @@ import pytest
 
 import eventcodec as ec
 from tests.storage.conftest import postgres_url as postgres_url
+from tests.storage.support import outsider, write_version_1
 
 HISTORY = [ec.Message.user("Hi"), ec.Message.assistant("Hello"), ec.Message.user("Bye")]
 TARGET = ("--api", "converse", "--model", "amazon.nova-pro-v1:0")
@@ -20,6 +21,14 @@ def test_postgresql_is_read(cli, postgres_url):
     assert cli("check", postgres_url, "-c", "two", *TARGET).status == 0
     undecided = cli("convert", postgres_url)
     assert undecided.status == 2 and "'one', 'two'" in undecided.messages
+
+
+def test_a_store_of_version_1_is_read_and_not_migrated(cli, postgres_url):
+    for location in ("chat.db", postgres_url):
+        write_version_1(location, {"one": HISTORY})
+        assert ec.loads(cli("convert", location).data) == HISTORY
+        with outsider(location) as execute:
+            assert execute("SELECT version FROM eventcodec_schema") == [(1,)]
 
 
 def test_reading_creates_no_tables(cli, postgres_url):

@@ -1,11 +1,12 @@
+import multiprocessing
 import os
-import sqlite3
 import uuid
-from contextlib import closing
+import warnings
 
 import pytest
 
 import eventcodec as ec
+from tests.storage.support import outsider
 
 
 @pytest.fixture
@@ -46,15 +47,32 @@ def sql(location):
     """Runs one statement behind the store's back, and gives its rows."""
 
     def run(statement, *parameters):
-        if "://" in location:
-            import psycopg
-
-            connection = psycopg.connect(location, autocommit=True)
-            statement = statement.replace("?", "%s")
-        else:
-            connection = sqlite3.connect(location, isolation_level=None)
-        with closing(connection):
-            cursor = connection.execute(statement, parameters)
-            return cursor.fetchall() if cursor.description else None
+        with outsider(location) as execute:
+            return execute(statement, *parameters)
 
     return run
+
+
+@pytest.fixture
+def context():
+    if not hasattr(os, "fork"):
+        pytest.skip("needs fork")
+    return multiprocessing.get_context("fork")
+
+
+@pytest.fixture
+def start(context):
+    """Runs a function in a child process, which does not outlive the test."""
+    started = []
+
+    def start(target, *arguments):
+        started.append(context.Process(target=target, args=arguments))
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+            started[-1].start()
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.join()

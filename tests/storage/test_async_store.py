@@ -1,11 +1,14 @@
 import asyncio
 import inspect
 import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+import anyio
 import pytest
 
 import eventcodec as ec
+from tests.storage.support import contents, writer_of
 
 A, B = ec.Message.user("a"), ec.Message.user("b")
 
@@ -28,7 +31,9 @@ def test_every_call(location):
             assert await store.fork("chat", "edit", 2) == await store.length("edit") == 2
             assert await store.delete("chat")
             assert await store.conversations() == ["edit"]
+            assert await store.conversations(prefix="x", limit=1, newest_first=True) == []
             assert await store.load("edit") == [A, A]
+            assert await store.load("edit", start=1) == [A]
         with pytest.raises(ec.StorageError, match="closed"):
             await store.load("edit")
 
@@ -59,3 +64,49 @@ def test_a_cancelled_write_is_over_when_the_cancellation_arrives(tmp_path, expec
             assert await store.load("chat") == stored
 
     asyncio.run(main())
+
+
+def test_backup(tmp_path):
+    async def main():
+        async with ec.AsyncStore(":memory:") as store:
+            await store.append("chat", A)
+            await store.backup(tmp_path / "copy.db")
+
+    asyncio.run(main())
+    assert contents(tmp_path / "copy.db") == {"chat": [A]}
+
+
+def test_blocked_writes_leave_the_loops_executor_and_readers_free(location):
+    async def main():
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(1))
+        async with ec.AsyncStore(location) as store:
+            with writer_of(location, "chat"):
+                writes = [asyncio.create_task(store.append("chat", A)) for _ in range(40)]
+                await asyncio.sleep(0.05)
+                assert await asyncio.to_thread(abs, -1) == 1
+                assert await store.load("chat") == []
+                assert not any(write.done() for write in writes)
+            assert sorted(await asyncio.gather(*writes)) == list(range(1, 41))
+
+    asyncio.run(main())
+
+
+def test_a_write_that_anyio_cancels_waits_without_spinning(tmp_path):
+    turns = 0
+
+    class CountingLoop(asyncio.SelectorEventLoop):
+        def call_soon(self, *arguments, **options):
+            nonlocal turns
+            turns += 1
+            return super().call_soon(*arguments, **options)
+
+    async def main():
+        async with ec.AsyncStore(tmp_path / "chat.db", timeout=0.4) as store:
+            with writer_of(tmp_path / "chat.db", "chat"), anyio.move_on_after(0.01) as scope:
+                await store.append("chat", A)
+            assert scope.cancelled_caught
+            assert await store.load("chat") == []
+
+    with asyncio.Runner(loop_factory=CountingLoop) as runner:
+        runner.run(main())
+    assert turns < 100

@@ -1,4 +1,3 @@
-import multiprocessing
 import os
 import random
 import signal
@@ -6,47 +5,15 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-import pytest
-
 import eventcodec as ec
-
-pytestmark = [
-    pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork"),
-    pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning"),
-]
-
-
-@pytest.fixture
-def context():
-    return multiprocessing.get_context("fork")
-
-
-@pytest.fixture
-def start(context):
-    started = []
-
-    def start(target, *arguments):
-        started.append(context.Process(target=target, args=arguments))
-        started[-1].start()
-        return started[-1]
-
-    yield start
-    for process in started:
-        process.kill()
-        process.join()
-
-
-def finish(*processes):
-    for process in processes:
-        process.join(60)
-        assert process.exitcode == 0
+from tests.storage.support import finish
 
 
 def texts(store, id="chat"):
     return [message.text for message in store.load(id)]
 
 
-def test_d7_two_writers_lose_nothing(location):
+def test_two_writers_lose_nothing(location):
     def write(name):
         with ec.Store(location) as store:
             for turn in range(50):
@@ -59,7 +26,7 @@ def test_d7_two_writers_lose_nothing(location):
     assert sorted(stored, key=lambda text: text[0]) == [f"{n} {t}" for n in "ab" for t in range(50)]
 
 
-def test_d7_threads_sharing_a_store_win_each_length_once(store):
+def test_threads_sharing_a_store_win_each_length_once(store):
     def count_up(_):
         for _ in range(10):
             while True:

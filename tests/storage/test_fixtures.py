@@ -15,8 +15,9 @@ def test_version_1_files_are_read_and_written(format):
     assert ec.dumps(HISTORY, format) == data
 
 
-def test_version_1_database_opens_and_grows(tmp_path):
-    with ec.Store(shutil.copy(FOLDER / "store.sqlite", tmp_path)) as store:
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_a_database_of_each_version_opens_and_grows(tmp_path, version):
+    with ec.Store(shutil.copy(FOLDER.with_name(version) / "store.sqlite", tmp_path)) as store:
         assert {id: store.load(id) for id in store.conversations()} == CONVERSATIONS
         store.append("chat", HISTORY, expected_length=len(HISTORY))
         assert store.load("chat") == HISTORY * 2

@@ -1,9 +1,11 @@
-import hashlib
 import re
+import socket
+import uuid
 
 import pytest
 
 import eventcodec as ec
+from tests.storage.support import write_version_1
 
 A, B = ec.Message.user("a"), ec.Message.user("b")
 
@@ -17,7 +19,7 @@ def on_insert(sql, statement, when=""):
     body = f"BEGIN {statement}; RETURN NEW; END"
     sql(f"CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS '{body}'")
     sql(
-        f"CREATE CONSTRAINT TRIGGER t AFTER INSERT ON eventcodec_entries {when} "
+        f"CREATE CONSTRAINT TRIGGER t AFTER INSERT ON eventcodec_rows {when} "
         "FOR EACH ROW EXECUTE FUNCTION f()"
     )
 
@@ -81,19 +83,93 @@ def test_a_servers_defaults_do_not_weaken_writes(location, store, sql):
     assert sql("SELECT * FROM seen") == [("on", "read committed")]
 
 
-def test_a_held_lock_times_out_only_its_own_conversation(location):
-    import psycopg
-
-    lock = int.from_bytes(hashlib.sha256(b"held").digest()[:8], signed=True)
-    with ec.Store(location, timeout=0.05) as store, psycopg.connect(location) as other:
-        other.execute("SELECT pg_advisory_xact_lock(%s)", [lock])
-        with pytest.raises(ec.StorageError, match="lock timeout"):
-            store.append("held", A)
-        assert store.append("free", A) == 1
-
-
 def test_a_wrong_password_is_reported_and_not_shown(location):
     with pytest.raises(ec.StorageError, match="authentication failed") as caught:
         ec.Store(re.sub(r"//[^@/]*@", "//nobody:hunter2@", location))
     assert "hunter2" not in repr(caught.value)
     assert caught.value.__context__ is None
+
+
+def searching(location, path):
+    return f"{location.rpartition('%3D')[0]}%3D{path}"
+
+
+@pytest.fixture
+def schemas(sql):
+    """The test's schema, and a second one whose name needs quotes."""
+    ((first,),) = sql("SELECT current_schema()")
+    sql(f'CREATE SCHEMA "B""{first}"')
+    yield first, f'"B""{first}"'
+    sql(f'DROP SCHEMA "B""{first}" CASCADE')
+
+
+def test_only_the_first_schema_of_the_search_path_is_used(location, store, schemas):
+    shared, own = schemas
+    store.append("chat", A)
+    both = searching(location, f"{own},{shared}")
+    with pytest.raises(ec.StorageError, match=f"no store in 'B\"{shared}'.*one in '{shared}'; set"):
+        ec.Store(both)
+    ec.Store(searching(location, own)).close()
+    with ec.Store(both) as tenant:
+        assert tenant.conversations() == []
+        tenant.append("chat", B)
+    with ec.Store(searching(location, f'"$user",{shared.upper()},{own}')) as same:
+        assert same.load("chat") == [A]
+
+
+def test_a_first_schema_that_does_not_exist_is_not_skipped(location, store, schemas):
+    with pytest.raises(ec.StorageError, match="'absent' is first in the search path"):
+        ec.Store(searching(location, f"absent,{schemas[0]}"))
+
+
+@pytest.fixture
+def role(location, sql):
+    """A user with no rights to any table, and its URL."""
+    name = f"role_{uuid.uuid4().hex}"
+    ((schema,),) = sql("SELECT current_schema()")
+    sql(f"CREATE ROLE {name} LOGIN PASSWORD 'dummy'")
+    sql(f"GRANT USAGE ON SCHEMA {schema} TO {name}")
+    yield name, re.sub(r"//[^@/]*@", f"//{name}:dummy@", location)
+    sql(f"DROP OWNED BY {name}")
+    sql(f"DROP ROLE {name}")
+
+
+def test_a_connection_that_became_read_only_is_replaced(store, sql, role):
+    name, url = role
+    store.append("chat", A)
+    sql(f"GRANT pg_read_all_data, pg_write_all_data TO {name}")
+    sql(f"ALTER ROLE {name} SET default_transaction_read_only = on")
+    with ec.Store(url) as demoted:
+        with pytest.raises(ec.StorageError, match="read-only"):
+            demoted.append("chat", B)
+        assert demoted.load("chat") == [A]  # This leaves a read-only connection in the pool.
+        sql(f"ALTER ROLE {name} RESET default_transaction_read_only")
+        assert demoted.append("chat", B) == 2
+
+
+def test_a_host_that_is_down_gives_way_to_the_next(location, store):
+    with socket.socket() as down:
+        down.bind(("127.0.0.1", 0))
+        hosts = location.replace("@", f"@127.0.0.1:{down.getsockname()[1]},", 1)
+        with ec.Store(hosts) as failed_over:
+            assert failed_over.append("chat", A) == 1
+
+
+def test_only_the_owner_migrates_and_other_users_keep_their_rights(location, sql, role):
+    name, url = role
+    write_version_1(location, {"chat": [A]})
+    tables = "eventcodec_schema, eventcodec_conversations, eventcodec_entries"
+    sql(f"GRANT SELECT, INSERT, DELETE ON {tables} TO {name}")
+    with ec.Store(url) as application:
+        with pytest.raises(ec.StorageError, match="cannot be migrated: permission denied"):
+            application.append("chat", B)
+        with ec.Store(location) as owner:
+            owner.append("chat", [])
+        assert application.append("chat", B) == 2
+        assert application.delete("chat")
+
+
+def test_backup_points_to_pg_dump(store, tmp_path):
+    with pytest.raises(ec.StorageError, match="use pg_dump"):
+        store.backup(tmp_path / "copy.db")
+    assert not list(tmp_path.iterdir())

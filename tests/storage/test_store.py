@@ -1,7 +1,6 @@
 import json
 import zlib
 
-import msgpack
 import pytest
 from hypothesis import given, settings
 
@@ -40,40 +39,40 @@ def result_content(messages):
     return messages[2]["content"][0]["toolResult"]["content"]
 
 
-def test_d1_nul(location):
+def test_a_nul_is_kept(location):
     assert reloaded(location, tool_turn("a\0b"))[2].content[0].content[0].text == "a\0b"
 
 
-def test_d2_lone_surrogate(location):
+def test_a_lone_surrogate_is_kept_and_replaced_only_in_a_request(location):
     loaded = reloaded(location, tool_turn("cut \ud83d"))
     assert result_content(request(loaded).messages) == [{"text": "cut \ufffd"}]
 
 
-def test_d3_pair_split_over_deltas(location):
+def test_a_surrogate_pair_split_over_deltas_is_one_character(location):
     assert reloaded(location, [reply(wire.text(0, "\ud83d", "\ude00"))])[0].text == "😀"
 
 
-def test_d4_key_order(location):
+def test_key_order_is_kept(location):
     history = tool_turn("ok", '{"zz":1,"a":2}')
     body = request(reloaded(location, history)).json()
     assert body == request(history).json()
     assert b'{"zz":1,"a":2}' in body
 
 
-def test_d5_integers_past_64_bits(location):
+def test_integers_past_64_bits_are_kept(location):
     numbers = {"n": [2**64, -(2**63) - 1]}
     loaded = reloaded(location, tool_turn(ec.Json(numbers), json.dumps(numbers)))
     assert loaded[1].tool_calls[0].input == loaded[2].content[0].content[0].value == numbers
 
 
-def test_d6_image_bytes(location):
+def test_image_bytes_are_kept(location):
     sent = request(reloaded(location, tool_turn(ec.Media("image", "png", b"\x00\xff"))))
     assert result_content(sent.messages)[0]["image"]["source"] == {"bytes": b"\x00\xff"}
     on_the_wire = json.loads(sent.json())["messages"]
     assert result_content(on_the_wire)[0]["image"]["source"] == {"bytes": "AP8="}
 
 
-def test_d8_a_late_checkpoint_keeps_the_other_writers_message(location, store):
+def test_a_late_checkpoint_keeps_the_other_writers_message(location, store):
     store.append("chat", [A, reply(wire.text(0, "old answer"))])
     checkpoint = ec.Checkpoint("the summary", len(store.load("chat")))
     with ec.Store(location) as other:
@@ -100,7 +99,7 @@ def test_any_message_under_any_id(store, message, id):
 
 def test_a_row_is_a_history_of_one_entry(store, sql):
     store.append("chat", [A, B])
-    rows = sql("SELECT position, checksum, data FROM eventcodec_entries ORDER BY position")
+    rows = sql("SELECT position, checksum, data FROM eventcodec_rows ORDER BY position")
     assert [ec.loads(data, "msgpack") for _, _, data in rows] == [[A], [B]]
     assert all(zlib.crc32(data, position) == checksum for position, checksum, data in rows)
 
@@ -108,12 +107,50 @@ def test_a_row_is_a_history_of_one_entry(store, sql):
 def test_ids_stay_text(store):
     long = "".join(map(chr, range(0x4E00, 0x9E00)))
     ids = ["", " ", "7", "007", "7.0", "a", "A", "a ", "a\0", "a\0b", "\ud83d", "\ud83d\ude00"]
-    ids += ["😀", "é", "e\u0301", "%s", "?", "%", "'; DROP TABLE eventcodec_entries; --"]
+    ids += ["😀", "é", "e\u0301", "%s", "?", "%", "'; DROP TABLE eventcodec_rows; --"]
     ids += [long, long + "x"]
     for id in ids:
         store.append(id, ec.Message.user(id))
     assert store.conversations() == sorted(ids)
     assert [store.load(id) for id in ids] == [[ec.Message.user(id)] for id in ids]
+    for prefix in [*ids, "_", "\\", "a%", long[:100], long[:100] + "x"]:
+        assert store.conversations(prefix=prefix) == sorted(i for i in ids if i.startswith(prefix))
+
+
+def test_conversations_are_listed_by_prefix_and_by_last_change(store):
+    for id in ("ann/1", "bob/1", "ann/3", "ann/2", "ann/1"):
+        store.append(id, A)
+    store.fork("ann/3", "ann/0")
+    store.append("ann/3", [])
+    assert store.conversations(limit=2) == ["ann/0", "ann/1"]
+    assert store.conversations(limit=0) == []
+    assert store.conversations(newest_first=True) == ["ann/0", "ann/1", "ann/2", "ann/3", "bob/1"]
+    store.append("ann/3", B)
+    store.append("bob/1", B)
+    assert store.conversations(prefix="ann/", limit=2, newest_first=True) == ["ann/3", "ann/0"]
+
+
+def test_load_can_start_anywhere(store):
+    history = [ec.Message.user(str(number)) for number in range(250)]
+    store.append("chat", history)
+    for start in (0, 1, 249, 250, 251, 2**63 - 1):
+        assert store.load("chat", start=start) == history[start:]
+
+
+def test_a_conversation_begun_again_has_another_generation(store, sql):
+    def generations():
+        return sql(
+            "SELECT generation FROM eventcodec_heads UNION SELECT generation FROM eventcodec_rows"
+        )
+
+    store.append("chat", A)
+    (first,) = generations()
+    store.append("chat", B)
+    assert generations() == [first]
+    store.delete("chat")
+    store.append("chat", [A, B])
+    (second,) = generations()
+    assert second != first
 
 
 def test_append_takes_one_entry_or_many_and_gives_the_length(store):
@@ -148,7 +185,7 @@ def test_a_checkpoint_may_cover_only_what_precedes_it(store):
 
 
 def test_a_failure_between_rows_stores_nothing(store, sql):
-    sql("CREATE UNIQUE INDEX no_repeats ON eventcodec_entries (data)")
+    sql("CREATE UNIQUE INDEX no_repeats ON eventcodec_rows (data)")
     with pytest.raises(ec.StorageError, match=r"(?i)unique"):
         store.append("chat", [A, B, A])
     assert store.load("chat") == store.conversations() == []
@@ -183,6 +220,14 @@ def test_a_fork_overwrites_and_invents_nothing(store):
 def test_wrong_arguments(store, location):
     for call in (
         lambda: store.load(7),
+        lambda: store.load("chat", start=-1),
+        lambda: store.load("chat", start=None),
+        lambda: store.conversations(prefix=b"a"),
+        lambda: store.conversations(limit=-1),
+        lambda: store.conversations(newest_first="no"),
+        lambda: store.backup(None),
+        lambda: store.backup(":memory:"),
+        lambda: store.backup("postgresql://me:secret@db/chats"),
         lambda: store.append("chat", A, expected_length=-1),
         lambda: store.append("chat", A, expected_length=False),
         lambda: store.fork("chat", "new", 10**5000),
@@ -198,65 +243,6 @@ def test_a_closed_store_says_so(store):
     store.close()
     with pytest.raises(ec.StorageError, match="closed"):
         store.load("chat")
-
-
-@pytest.mark.parametrize(
-    ("data", "checksum_fits", "cause"),
-    [
-        (ec.dumps([B], "msgpack").replace(b"\xa1b", b"\xa1x"), False, "wrong checksum"),
-        (b"\xc1junk", False, "not a history"),
-        (b"", True, "not a history"),
-        (ec.dumps([A, B], "msgpack"), True, "exactly one entry"),
-        (msgpack.packb({"version": 2, "entries": [{"type": "new"}]}), True, "version 2.*upgrade"),
-    ],
-)
-def test_a_corrupt_row_is_named_and_kept(store, sql, data, checksum_fits, cause):
-    store.append("chat", [A, B, C])
-    sql("UPDATE eventcodec_entries SET data = ? WHERE position = 1", data)
-    if checksum_fits:
-        sql("UPDATE eventcodec_entries SET checksum = ? WHERE position = 1", zlib.crc32(data, 1))
-    with pytest.raises(ec.StorageError, match=f"conversation 'chat': entry 1 .*{cause}"):
-        store.load("chat")
-    assert sql("SELECT data FROM eventcodec_entries WHERE position = 1") == [(data,)]
-    store.fork("chat", "rescued", 1)
-    assert store.load("rescued") == [A]
-
-
-@pytest.mark.parametrize("position", [0, 1])
-def test_a_gap_is_named(store, sql, position):
-    store.append("chat", [A, A, A])
-    sql("DELETE FROM eventcodec_entries WHERE position = ?", position)
-    with pytest.raises(ec.StorageError, match=f"entry {position} .*missing"):
-        store.load("chat")
-    with pytest.raises(ec.StorageError, match="missing"):
-        store.fork("chat", "copy")
-    assert store.conversations() == ["chat"]
-
-
-@pytest.mark.parametrize(
-    ("change", "cause"),
-    [
-        ("UPDATE eventcodec_schema SET version = 2", "schema version 2.*upgrade"),
-        ("DELETE FROM eventcodec_schema", "does not hold one version"),
-        ("DROP TABLE eventcodec_schema", "not an eventcodec store"),
-        ("DROP TABLE eventcodec_conversations", "eventcodec_conversations is missing"),
-    ],
-)
-def test_a_schema_that_we_cannot_read_is_refused_untouched(location, store, sql, change, cause):
-    store.append("chat", A)
-    sql(change)
-    for _ in range(2):
-        with pytest.raises(ec.StorageError, match=cause):
-            ec.Store(location)
-    assert sql("SELECT data FROM eventcodec_entries") == [(ec.dumps([A], "msgpack"),)]
-
-
-def test_an_expected_length_notices_that_the_last_rows_were_deleted(store, sql):
-    length = store.append("chat", [A, B, C])
-    sql("DELETE FROM eventcodec_entries WHERE position = 2")
-    with pytest.raises(ec.ConflictError, match="has 2 entries"):
-        store.append("chat", A, expected_length=length)
-    assert store.load("chat") == [A, B]
 
 
 def test_opening_need_not_create(location, tmp_path):

@@ -1,15 +1,19 @@
-"""`Store` for asyncio: each call runs in the loop's default executor."""
+"""`Store` for asyncio. Its calls run in the store's own threads, and never in the loop's."""
 
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable, Iterable
-from contextlib import suppress
-from typing import Self, TypeVar
+import sys
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import Any, Self, TypeVar
 
 from eventcodec.message import Entry
+from eventcodec.storage import operations
+from eventcodec.storage.calls import Call
+from eventcodec.storage.database import Operation
 from eventcodec.storage.location import Location
-from eventcodec.storage.store import DEFAULT_TIMEOUT, Store, as_batch
+from eventcodec.storage.pool import DEFAULT_TIMEOUT, Pool
 
 T = TypeVar("T")
 
@@ -24,42 +28,68 @@ class AsyncStore:
     def __init__(
         self, path_or_url: Location, *, timeout: float = DEFAULT_TIMEOUT, create: bool = True
     ) -> None:
-        self._store = Store(path_or_url, timeout=timeout, lazy=True, create=create)
+        self._pool = Pool(path_or_url, timeout, create)
 
     async def connect(self) -> None:
         """See `Store.connect`."""
-        await _to_the_end(self._store.connect)
+        await self._read(operations.connect())
 
     async def append(
         self, id: str, entries: Entry | Iterable[Entry], expected_length: int | None = None
     ) -> int:
         """See `Store.append`."""
-        batch = as_batch(entries)  # Other tasks may change the caller's list meanwhile.
-        return await _to_the_end(lambda: self._store.append(id, batch, expected_length))
+        return await self._write(operations.append(id, entries, expected_length))
 
-    async def load(self, id: str) -> list[Entry]:
+    async def load(self, id: str, start: int = 0) -> list[Entry]:
         """See `Store.load`."""
-        return await asyncio.to_thread(self._store.load, id)
+        return await self._read(operations.load(id, start))
 
     async def length(self, id: str) -> int:
         """See `Store.length`."""
-        return await asyncio.to_thread(self._store.length, id)
+        return await self._read(operations.length(id))
 
     async def fork(self, id: str, new_id: str, length: int | None = None) -> int:
         """See `Store.fork`."""
-        return await _to_the_end(lambda: self._store.fork(id, new_id, length))
+        return await self._write(operations.fork(id, new_id, length))
 
-    async def conversations(self) -> list[str]:
+    async def conversations(
+        self, *, prefix: str = "", limit: int | None = None, newest_first: bool = False
+    ) -> list[str]:
         """See `Store.conversations`."""
-        return await asyncio.to_thread(self._store.conversations)
+        return await self._read(operations.conversations(prefix, limit, newest_first))
 
     async def delete(self, id: str) -> bool:
         """See `Store.delete`."""
-        return await _to_the_end(lambda: self._store.delete(id))
+        return await self._write(operations.delete(id))
+
+    async def backup(self, path: Location) -> None:
+        """See `Store.backup`."""
+        await self._write(operations.backup(path))
 
     async def close(self) -> None:
         """See `Store.close`."""
-        await _to_the_end(self._store.close)
+        waiter = _Waiter()
+        await waiter.wait_to_the_end(self._pool.close(waiter.notify))
+
+    async def _read(self, operation: Operation[T]) -> T:
+        call, waiter = self._start(operation)
+        try:
+            await waiter.wait(call)
+        except BaseException:
+            call.deadline.abandon()
+            raise
+        return call.outcome()
+
+    async def _write(self, operation: Operation[T]) -> T:
+        call, waiter = self._start(operation)
+        await waiter.wait_to_the_end(call)
+        return call.outcome()
+
+    def _start(self, operation: Operation[T]) -> tuple[Call[T], _Waiter]:
+        waiter = _Waiter()
+        call = self._pool.call(operation, waiter.notify)
+        self._pool.start(call)
+        return call, waiter
 
     async def __aenter__(self) -> Self:
         try:
@@ -73,17 +103,38 @@ class AsyncStore:
         await self.close()
 
     def __repr__(self) -> str:
-        return repr(self._store).replace("Store", "AsyncStore", 1)
+        return f"<AsyncStore in {self._pool.database.name}>"
 
 
-async def _to_the_end(call: Callable[[], T]) -> T:
-    # A thread cannot be stopped, so the only way to know that it is over is to wait for it.
-    outcome = asyncio.get_running_loop().run_in_executor(None, call)
-    try:
-        await asyncio.wait([outcome])
-    except asyncio.CancelledError as cancelled:
-        while not outcome.done():
-            with suppress(asyncio.CancelledError):
-                await asyncio.wait([outcome])
-        raise cancelled from outcome.exception()
-    return outcome.result()
+class _Waiter:
+    """Lets a task wait for one call."""
+
+    def __init__(self) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._over: asyncio.Future[None] = self._loop.create_future()
+
+    def notify(self) -> None:
+        with suppress(RuntimeError):  # The loop may have closed since the task gave up.
+            self._loop.call_soon_threadsafe(self._over.set_result, None)
+
+    async def wait(self, call: Call[Any]) -> None:
+        while True:  # Even a call that is over lets other tasks run.
+            await asyncio.wait([self._over], timeout=call.time_to_wait())
+            if not call.time_to_wait():
+                return
+
+    async def wait_to_the_end(self, call: Call[Any]) -> None:
+        try:
+            await self.wait(call)
+        except asyncio.CancelledError as cancelled:
+            with _shielded_from_anyio():
+                while call.time_to_wait():
+                    with suppress(asyncio.CancelledError):
+                        await self.wait(call)
+            raise cancelled from call.failure()
+
+
+def _shielded_from_anyio() -> AbstractContextManager[object]:
+    # anyio cancels a task again on every turn of the loop, which would keep a core busy.
+    anyio = sys.modules.get("anyio")
+    return anyio.CancelScope(shield=True) if anyio else nullcontext()

@@ -1,59 +1,87 @@
-"""What the store needs from a database, and the tables that it keeps in each."""
+"""What the store needs from a database."""
 
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, ClassVar, Literal, TypeVar
 
-from eventcodec.errors import StorageError, excerpt
+from eventcodec.errors import StorageError
+from eventcodec.storage.calls import Deadline
 
-SCHEMA_VERSION = 1
+T = TypeVar("T")
 
-TABLES = {
-    "eventcodec_schema": "version INTEGER NOT NULL",
-    "eventcodec_conversations": "conversation {binary} NOT NULL PRIMARY KEY, id {binary} NOT NULL",
-    "eventcodec_entries": (
-        "conversation {binary} NOT NULL, position BIGINT NOT NULL, checksum BIGINT NOT NULL, "
-        "data {binary} NOT NULL, PRIMARY KEY (conversation, position)"
-    ),
-}
-
-_SCHEMA_LOCK = b"eventcodec_schema"
+_ROWS_PER_INSERT = 100  # SQLite before 3.32 takes 999 parameters.
 
 
 class Connection(ABC):
-    """One connection, used by one thread at a time. Statements mark parameters with `?`."""
+    """One connection, used by one thread at a time. Statements mark parameters with `?`.
 
-    binary_type: ClassVar[str]
+    Any method raises `Busy` where another connection's lock is in its way.
+    """
+
+    dialect: ClassVar[Literal["sqlite", "postgres"]]
+
+    def __init__(self, database: Database, deadline: Deadline) -> None:
+        self.database = database
+        self.deadline = deadline
+        """That of the call which has the connection now."""
 
     @abstractmethod
     def execute(self, statement: str, parameters: Sequence[object] = ()) -> Any:
-        """Run a statement, and give its DB-API cursor. Outside `begin` it commits by itself."""
+        """Run a statement, and give its DB-API cursor."""
+
+    def query(self, statement: str, *parameters: object) -> list[Any]:
+        rows: list[Any] = self.execute(statement, parameters).fetchall()
+        return rows
+
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        for first in range(0, len(rows), _ROWS_PER_INSERT):
+            some = rows[first : first + _ROWS_PER_INSERT]
+            marks = ", ".join([f"({', '.join('?' * len(some[0]))})"] * len(some))
+            values = [value for row in some for value in row]
+            self.execute(f"INSERT INTO {table} VALUES {marks}", values)
 
     @abstractmethod
-    def execute_many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
-        """Run a statement once for each row."""
+    def begin_read(self) -> None:
+        """Start a transaction that sees the store at one moment."""
 
     @abstractmethod
-    def begin(self, keys: Sequence[bytes]) -> None:
+    def begin_write(self, keys: Sequence[bytes]) -> None:
         """Start a transaction that excludes every other writer of these conversations."""
 
     @abstractmethod
     def commit(self) -> None:
-        """End the transaction durably."""
+        """End the transaction, durably if it wrote."""
 
     @abstractmethod
     def reset(self) -> bool:
-        """Roll back any transaction, and say whether the connection still works."""
+        """Roll back any transaction, and say whether to keep the connection for later calls."""
 
     @abstractmethod
-    def table_names(self) -> set[str]:
+    def is_lost(self) -> bool:
+        """Whether the last error was the connection's own, so that a new one may succeed."""
+
+    @abstractmethod
+    def table_names(self, ours: Collection[str]) -> set[str]:
         """The tables that belong to the store, or would be in its way."""
+
+    def versions(self) -> list[Any]:
+        """The rows of `eventcodec_schema`. No migration starts until the transaction ends."""
+        return self.query("SELECT version FROM eventcodec_schema")
+
+    def back_up(self, path: str) -> None:
+        """Copy what the transaction sees to a new file."""
+        raise StorageError(f"backup is for SQLite; use pg_dump for {self.database.name}")
 
     @abstractmethod
     def close(self) -> None:
         """Close the connection, which rolls back any transaction."""
+
+
+Operation = Callable[[Connection], T]
+"""A call's work. It is repeated after `Busy` or a lost connection, so it keeps no state."""
 
 
 class Database(ABC):
@@ -71,41 +99,18 @@ class Database(ABC):
     """Whether the data goes when its connection closes."""
 
     @abstractmethod
-    def connect(self, create: bool) -> Connection:
-        """A new connection, on which `ensure_schema` has passed."""
+    def connect(self, create: bool, deadline: Deadline) -> Connection:
+        """A new connection, which has not yet looked at the tables."""
 
 
-def ensure_schema(connection: Connection, name: str, create: bool) -> None:
-    """Create the tables in an empty database. Refuse, untouched, one that we cannot read."""
-    tables = connection.table_names()
-    if not tables:
-        if not create:
-            raise StorageError(f"{name} has no eventcodec store in it")
-        connection.begin([_SCHEMA_LOCK])
-        if not connection.table_names():  # Another process may have won the lock first.
-            for table, columns in TABLES.items():
-                typed = columns.format(binary=connection.binary_type)
-                connection.execute(f"CREATE TABLE {table} ({typed})")
-            connection.execute("INSERT INTO eventcodec_schema VALUES (?)", (SCHEMA_VERSION,))
-        connection.commit()
-        tables = connection.table_names()
-    if "eventcodec_schema" not in tables:
-        raise StorageError(
-            f"{name} is not an eventcodec store: it has the table {excerpt(min(tables))}, "
-            "and no eventcodec_schema"
-        )
-    _check_version(connection.execute("SELECT version FROM eventcodec_schema").fetchall(), name)
-    if missing := TABLES.keys() - tables:
-        raise StorageError(f"{name} is damaged: the table {min(missing)} is missing")
+@contextmanager
+def closed_on_error(connection: Connection) -> Iterator[None]:
+    try:
+        yield
+    except BaseException:
+        connection.close()
+        raise
 
 
-def _check_version(rows: list[tuple[object]], name: str) -> None:
-    version = rows[0][0] if len(rows) == 1 else None
-    if type(version) is not int:
-        raise StorageError(f"{name} is damaged: eventcodec_schema does not hold one version")
-    if version != SCHEMA_VERSION:
-        advice = "; upgrade eventcodec" if version > SCHEMA_VERSION else ""
-        raise StorageError(
-            f"{name} has schema version {version}, "
-            f"and this release reads version {SCHEMA_VERSION}{advice}"
-        )
+def one_line(error: Exception) -> str:
+    return " ".join(str(error).split()) or type(error).__name__

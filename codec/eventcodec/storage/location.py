@@ -10,6 +10,7 @@ from eventcodec.storage.database import Database
 
 Location = str | os.PathLike[str]
 
+_MEMORY = ":memory:"
 _URL = re.compile(r"([a-z][a-z0-9+.-]*)://(.*)", re.IGNORECASE | re.DOTALL)
 
 # Taken for a path, one of these would put a password in a file's name or in an error.
@@ -26,11 +27,7 @@ URL_LIKE = re.compile(
 
 def database_at(location: Location, timeout: float) -> Database:
     """Raises `ArgumentError`, without quoting it, for what is neither a path nor our URL."""
-    if not isinstance(location, str | os.PathLike):
-        raise ArgumentError(f"a store needs a path or a URL, not {type(location).__name__}")
-    text = os.fsdecode(location)
-    if not text.strip():
-        raise ArgumentError("a store needs a path or a URL, not an empty string")
+    text = _text(location, "a store needs a path or a URL")
     if url := _URL.fullmatch(text.strip()):
         if url[1].lower() in ("postgresql", "postgres"):
             return _postgres(f"postgresql://{url[2]}", timeout)
@@ -44,7 +41,32 @@ def database_at(location: Location, timeout: float) -> Database:
         )
     from eventcodec.storage.sqlite import SQLite
 
-    return SQLite(text, timeout)
+    return SQLite(None if text == _MEMORY else _resolved(text))
+
+
+def backup_file_at(location: Location) -> str:
+    """The full path for a backup. Raises `ArgumentError` as `database_at` does."""
+    text = _text(location, "a backup needs a path")
+    if text == _MEMORY or URL_LIKE.search(text):
+        raise ArgumentError(f"a backup needs the path of a file, not a URL or {_MEMORY!r}")
+    return _resolved(text)
+
+
+def _text(location: Location, need: str) -> str:
+    if not isinstance(location, str | os.PathLike):
+        raise ArgumentError(f"{need}, not {type(location).__name__}")
+    text = os.fsdecode(location)
+    if not text.strip():
+        raise ArgumentError(f"{need}, not an empty string")
+    return text
+
+
+def _resolved(path: str) -> str:
+    # Resolved now, so that a later change of directory cannot move the file.
+    try:
+        return os.path.realpath(os.path.expanduser(path))
+    except ValueError:
+        raise ArgumentError(f"{excerpt(path)} cannot be the name of a file") from None
 
 
 def _postgres(url: str, timeout: float) -> Database:

@@ -5,77 +5,174 @@ from __future__ import annotations
 import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Generator, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
 from eventcodec.errors import ArgumentError, StorageError
-from eventcodec.storage.database import TABLES, Connection, Database, ensure_schema
+from eventcodec.storage.calls import OUTCOME_UNKNOWN, Busy, Deadline, Expired
+from eventcodec.storage.database import Connection, Database, closed_on_error
 
-# Settings last for one transaction, so they hold behind a pooler such as PgBouncer. Each statement
-# must see what the lock's last holder wrote, and a machine that vanishes must not keep its locks.
+T = TypeVar("T")
+
+# Settings last for one transaction, so they hold behind a pooler such as PgBouncer. A machine that
+# vanishes must not keep its locks.
 _BEGIN = """
-    BEGIN ISOLATION LEVEL READ COMMITTED;
+    BEGIN ISOLATION LEVEL {isolation};
+    SET LOCAL search_path = {schema};
     SET LOCAL lock_timeout = {milliseconds};
     SET LOCAL idle_in_transaction_session_timeout = '60s';
+"""
+_PREPARE_WRITE = """
     SELECT set_config('synchronous_commit', 'on', true)
         WHERE current_setting('synchronous_commit') = 'off';
+    SELECT current_setting('transaction_read_only') = 'on', {locks}
 """
+# The lock comes first, as a query fixes what the transaction sees before it waits for a migration.
+_VERSIONS = """
+    LOCK TABLE eventcodec_schema IN ACCESS SHARE MODE; SELECT version FROM eventcodec_schema
+"""
+_SEARCH_PATH = """
+    SELECT current_setting('search_path'), current_user, current_schemas(false)::text[]
+"""
+_TABLES = """
+    SELECT nspname, relname FROM pg_class JOIN pg_namespace ON pg_namespace.oid = relnamespace
+    WHERE nspname = ANY(?) AND relname = ANY(?)
+"""
+_SCHEMA_NAME = re.compile(r'"((?:[^"]|"")*)"|([^\s,]+)')
 
-# Without these, a call to a server that has vanished waits for many minutes.
+# Without these, an idle connection to a server that has vanished looks sound for hours.
 _NETWORK_DEFAULTS = {"keepalives_idle": 30, "keepalives_interval": 10, "tcp_user_timeout": 60_000}
 
 
-class PostgresConnection(Connection):
-    binary_type = "BYTEA"
+class _Driver(psycopg.Connection[Any]):
+    """psycopg's connection, which stops waiting for the server when its call is given up."""
 
-    def __init__(self, connection: psycopg.Connection[Any], timeout: float) -> None:
-        self._connection = connection
-        self._begin = _BEGIN.format(milliseconds=math.ceil(timeout * 1000))
+    deadline: Deadline
+
+    def wait(self, gen: Generator[Any, Any, T], *arguments: Any, **options: Any) -> T:
+        try:
+            return super().wait(self._until_deadline(gen), *arguments, **options)
+        except Expired:
+            self.close()
+            raise
+
+    def _until_deadline(self, steps: Generator[Any, Any, T]) -> Generator[Any, Any, T]:
+        # psycopg resumes this when the socket is ready, and ten times a second while it is not.
+        ready = None
+        try:
+            while True:
+                ready = yield steps.send(ready)
+                self.deadline.check()
+        except StopIteration as stop:
+            result: T = stop.value
+            return result
+
+
+class PostgresConnection(Connection):
+    dialect = "postgres"
+
+    def __init__(self, database: Database, deadline: Deadline, driver: _Driver) -> None:
+        super().__init__(database, deadline)
+        self._driver = driver
+        self._schemas: list[str] = []
+
+    def choose_schema(self) -> None:
+        ((setting, user, self._schemas),) = self.query(_SEARCH_PATH)
+        # PostgreSQL skips a schema that is not there, and would put two stores in the next one.
+        for quoted, plain in _SCHEMA_NAME.findall(setting):
+            name = quoted.replace('""', '"') or _folded(plain)
+            if self._schemas[:1] == [user if name == "$user" else name]:
+                return
+            if name != "$user":
+                raise StorageError(
+                    f"{self.database.name}: the schema {name!r} is first in the search path, and "
+                    "does not exist or may not be used; create it, or take it out of the path"
+                )
+        raise StorageError(f"{self.database.name}: the search path has no schema that exists")
 
     def execute(self, statement: str, parameters: Sequence[object] = ()) -> psycopg.Cursor[Any]:
-        return self._connection.execute(statement.replace("?", "%s"), parameters, binary=True)
+        self._driver.deadline = self.deadline
+        try:
+            if not parameters:  # Only then may there be several statements.
+                return self._driver.execute(statement)
+            marked = statement.replace("%", "%%").replace("?", "%s")
+            return self._driver.execute(marked, parameters, binary=True)
+        except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
+            raise Busy("a table or a row is locked") from None
 
-    def execute_many(self, statement: str, rows: Sequence[Sequence[object]]) -> None:
-        self._connection.cursor().executemany(statement.replace("?", "%s"), rows)
+    def _last_result(self, statements: str) -> list[Any]:
+        cursor = self.execute(statements)
+        while cursor.nextset():
+            pass
+        return cursor.fetchall()
 
-    def begin(self, keys: Sequence[bytes]) -> None:
-        # Locks are taken in one order, so that two forks cannot deadlock.
+    def _begin(self, isolation: str) -> str:
+        return _BEGIN.format(
+            isolation=isolation,
+            schema='"{}"'.format(self._schemas[0].replace('"', '""')),
+            milliseconds=max(1, math.ceil(self.deadline.patience() * 1000)),
+        )
+
+    def begin_read(self) -> None:
+        self.execute(self._begin("REPEATABLE READ, READ ONLY"))
+
+    def begin_write(self, keys: Sequence[bytes]) -> None:
         numbers = sorted(int.from_bytes(key[:8], signed=True) for key in keys)
-        locks = "".join(f"SELECT pg_advisory_xact_lock({number});" for number in numbers)
-        self._connection.execute(self._begin + locks)
+        locks = " AND ".join(f"pg_try_advisory_xact_lock({number})" for number in numbers)
+        # Each statement must see what the lock's last holder wrote.
+        statements = self._begin("READ COMMITTED") + _PREPARE_WRITE.format(locks=locks)
+        ((is_read_only, has_locks),) = self._last_result(statements)
+        if is_read_only:
+            self.close()  # After a failover, a new connection finds the new primary.
+            raise psycopg.OperationalError("the server is read-only")
+        if not has_locks:
+            raise Busy("the conversation is locked by another writer")
 
     def commit(self) -> None:
         try:
-            self._connection.commit()
+            self.execute("COMMIT")
         except psycopg.Error:
-            if not self._connection.closed:
+            if not self.is_lost() or not self.deadline.is_committing():
                 raise
         else:
             return
         # Not the driver's error, after which the write would be tried again.
         raise StorageError(
-            "the connection to PostgreSQL was lost during a commit, so the write may or may not "
-            "be stored; check the conversation's length before trying again"
+            f"the connection to PostgreSQL was lost during a commit, {OUTCOME_UNKNOWN}"
         )
 
     def reset(self) -> bool:
         try:
-            self._connection.rollback()
-        except psycopg.Error:
+            self._driver.rollback()
+        except (psycopg.Error, Expired):
             return False
         return True
 
-    def table_names(self) -> set[str]:
-        # The application's own tables may share the database.
-        query = "SELECT relname FROM pg_class WHERE relname = ANY(?) AND pg_table_is_visible(oid)"
-        return {name for (name,) in self.execute(query, (list(TABLES),))}
+    def is_lost(self) -> bool:
+        return self._driver.closed
+
+    def table_names(self, ours: Collection[str]) -> set[str]:
+        # The application's own tables may share the schema.
+        found, first = self.query(_TABLES, self._schemas, list(ours)), self._schemas[0]
+        names = {table for schema, table in found if schema == first}
+        if found and not names:
+            later = min((schema for schema, _ in found), key=self._schemas.index)
+            raise StorageError(
+                f"{self.database.name} has no store in {first!r}, the first schema of the search "
+                f"path, but has one in {later!r}; set the search path to {later!r} to use that "
+                f"store, or to {first!r} alone to begin a new one"
+            )
+        return names
+
+    def versions(self) -> list[Any]:
+        return self._last_result(_VERSIONS)
 
     def close(self) -> None:
-        self._connection.close()
+        self._driver.close()
 
 
 class Postgres(Database):
@@ -84,27 +181,37 @@ class Postgres(Database):
 
     def __init__(self, url: str, timeout: float) -> None:
         given = _parse_url(url)
-        self._timeout = timeout
+        hosts = given.get("host", os.environ.get("PGHOST", "")).count(",") + 1
         self._options: dict[str, Any] = {
-            "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", math.ceil(timeout)),
+            # Each host gets its share of the time, or a silent one would hide the next.
+            "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", math.ceil(timeout / hosts)),
             **_NETWORK_DEFAULTS,
             **given,
             "client_encoding": "UTF8",
         }
+        chosen = "target_session_attrs" in given or "PGTARGETSESSIONATTRS" in os.environ
+        self._seeks_primary = hosts > 1 and not chosen
         host = ":".join(given[part] for part in ("host", "port") if part in given)
         address = f"{host}/{given.get('dbname', '')}"
         self.name = f"PostgreSQL database {address!r}"
 
-    def connect(self, create: bool) -> Connection:
-        connection = PostgresConnection(
-            psycopg.connect(autocommit=True, prepare_threshold=None, **self._options), self._timeout
-        )
-        try:
-            ensure_schema(connection, self.name, create)
-        except BaseException:
-            connection.close()
-            raise
+    def connect(self, create: bool, deadline: Deadline) -> Connection:
+        connection = PostgresConnection(self, deadline, self._reach_server())
+        with closed_on_error(connection):
+            connection.choose_schema()
         return connection
+
+    def _reach_server(self) -> _Driver:
+        options = {"autocommit": True, "prepare_threshold": None, **self._options}
+        if self._seeks_primary:  # libpq takes the first host that answers, even a demoted one.
+            with suppress(psycopg.OperationalError):
+                return _Driver.connect(**options, target_session_attrs="read-write")
+        return _Driver.connect(**options)
+
+
+def _folded(name: str) -> str:
+    """An unquoted name as PostgreSQL reads it, with only ASCII letters in lower case."""
+    return name.encode().lower().decode()
 
 
 def _parse_url(url: str) -> dict[str, Any]:
