@@ -25,6 +25,7 @@ OUTCOME_UNKNOWN = (
     "so the write may or may not be stored; check the conversation's length before trying again"
 )
 
+_QUEUED = "other calls were using every connection"
 _COMMIT_GRACE = 0.5
 _MAX_PATIENCE = 0.5
 _SIGNAL_INTERVAL = 0.1  # On Windows, a wait for a lock holds Ctrl-C back.
@@ -97,7 +98,7 @@ class Call(Generic[T]):
         self._work = work
         self._database = database
         self._context = copy_context()  # So that tracing sees whose statements these are.
-        self._obstacle = "the database did not answer"
+        self._obstacle = _QUEUED
         self._over = False
         self._running = threading.Lock()
         self._running.acquire()
@@ -107,6 +108,8 @@ class Call(Generic[T]):
         """Do the work, and say whether the call is over."""
         try:
             self.deadline.check()
+            if self._obstacle == _QUEUED:
+                self._obstacle = "the database did not answer"
             self._result = self._context.run(self._work, self.deadline)
         except Busy as busy:
             self._obstacle = str(busy)

@@ -62,7 +62,8 @@ def key_of(id: bytes) -> bytes:
 
 def find(connection: Connection, key: bytes) -> list[Head | None]:
     """Each copy of a head that there is, with `None` for one that is damaged."""
-    return [_verified(row) for row in connection.query(_FIND, key, key)]
+    # Checked under the key that was asked for, as a damaged index can lead to another's head.
+    return [_verified((key, *row[1:])) for row in connection.query(_FIND, key, key)]
 
 
 def insert(connection: Connection, heads: Sequence[Head]) -> None:

@@ -119,15 +119,15 @@ def _replace_tables(connection: Connection) -> None:
 
 def _all_heads(connection: Connection) -> list[Head]:
     """A head for each conversation that left a trace, as long as any trace says that it was."""
-    extents = connection.query(_EXTENTS.format(hint=""))
-    stored = extents
+    listed = stored = connection.query(_EXTENTS.format(hint=""))
     if connection.dialect == "sqlite":
         stored = connection.query(_EXTENTS.format(hint="NOT INDEXED"))
     last: dict[bytes, int] = {}
-    for key, _, position in extents + stored:
+    for key, _, position in listed + stored:
         last[key] = max(last.get(key, 0), position if type(position) is int else 0)
 
-    ids = {key: LOST_ID for key, first, _ in stored if first == 0}
+    # A key that only the table or only its index has is a damaged row's, and no conversation's.
+    ids = {key: LOST_ID for key, first, _ in set(listed) & set(stored) if first == 0}
     for key, id in connection.query(_NAMES):
         if type(id) is bytes and (key_of(id) == key or key_of(id) in last):
             ids[key_of(id)] = id
