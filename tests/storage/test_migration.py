@@ -12,8 +12,8 @@ from itertools import count
 import pytest
 
 import eventcodec as ec
-from eventcodec.storage import version_1
-from tests.storage.support import contents, finish, is_postgres, key, write_version_1
+from eventcodec.storage import migration
+from tests.storage.support import contents, finish, is_postgres, key, outsider, write_version_1
 from tests.storage.version_1 import CONVERSATIONS
 
 A, B, C = (ec.Message.user(text) for text in "abc")
@@ -103,8 +103,8 @@ def test_the_first_write_migrates_under_an_open_reader(location, sql, write, aft
 
 def test_a_migration_may_take_longer_than_the_timeout(location, monkeypatch):
     write_version_1(location, {"chat": [A]})
-    create_tables = version_1.create_tables
-    monkeypatch.setattr(version_1, "create_tables", lambda to: (time.sleep(0.6), create_tables(to)))
+    create_tables = migration.create_tables
+    monkeypatch.setattr(migration, "create_tables", lambda to: (time.sleep(0.6), create_tables(to)))
     with ec.Store(location, timeout=0.5) as store:
         assert store.append("chat", B) == 2
 
@@ -191,6 +191,29 @@ def test_a_conversation_that_lost_its_id_is_kept_and_gets_it_back(location, sql,
             store.conversations()
         store.append("chat", [])
     assert contents(location) == {"chat": [A, B], "other": [C]}
+
+
+@pytest.mark.parametrize("broken", ["row", "index"])
+def test_a_broken_page_costs_only_the_entries_on_it(tmp_path, broken):
+    path, last = tmp_path / "chat.db", ec.Message.user("last " * 700)
+    write_version_1(path, {"good": [A] * 100, "bad": [ec.Message.user("x" * 3500), last]})
+    with outsider(path) as execute:
+        ((page_size,),) = execute("PRAGMA page_size")
+        ((index,),) = execute("SELECT max(rootpage) FROM sqlite_master WHERE type = 'index'")
+    data = bytearray(path.read_bytes())
+    page = data.rindex(b"last last") // page_size if broken == "row" else index - 1
+    data[page * page_size] = 0xFF  # No page is of this kind.
+    path.write_bytes(data)
+    with ec.Store(path) as store:
+        assert store.append("good", B) == 101
+        assert store.load("good") == [A] * 100 + [B]
+        assert store.conversations() == ["bad", "good"]
+        if broken == "row":
+            with pytest.raises(ec.StorageError, match="'bad': entry 1 "):
+                store.load("bad")
+            assert store.fork("bad", "rescued", 1) == 1
+        else:
+            assert store.load("bad", start=1) == [last]
 
 
 def test_a_migration_that_fails_says_so_and_loses_nothing(location, sql):

@@ -13,6 +13,7 @@ from eventcodec.storage import version_1, version_2
 from eventcodec.storage.database import Connection, Operation
 from eventcodec.storage.heads import Head, Listing, key_of
 from eventcodec.storage.location import Location, backup_file_at
+from eventcodec.storage.migration import migrate
 from eventcodec.storage.rows import Damage, encode_entries, from_rows
 from eventcodec.storage.schema import version_of
 
@@ -156,7 +157,7 @@ def _writing(connection: Connection, *ids: bytes) -> Iterator[None]:
     connection.begin_write(keys)
     while version_of(connection) == 1:
         connection.commit()
-        version_1.migrate(connection)
+        migrate(connection)
         connection.begin_write(keys)
     yield
     connection.deadline.claim_commit()

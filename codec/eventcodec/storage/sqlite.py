@@ -54,6 +54,8 @@ class SQLiteConnection(Connection):
             check_same_thread=False,
             uri=True,
         )
+        # Damage can turn any value into text, and one such must not fail a whole query.
+        self._connection.text_factory = lambda text: text.decode(errors="replace")
         self._has_log = False
 
     def _options(self) -> str:
