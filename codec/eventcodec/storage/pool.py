@@ -18,7 +18,6 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
-from queue import Empty, SimpleQueue
 from random import SystemRandom
 from typing import Any, TypeVar
 from weakref import ref
@@ -52,7 +51,9 @@ class Pool:
         _forks.pools.add(ref(self, _forks.pools.discard))
 
     def _forget_calls(self) -> None:
-        self._calls: SimpleQueue[Call[Any]] = SimpleQueue()
+        # Not a `SimpleQueue`, whose `get` can miss a short timeout and wait for ever.
+        self._calls: deque[Call[Any]] = deque()
+        self._bell = threading.Lock()  # Released to wake a thread that is between attempts.
         self._seats = [None] * self.database.max_connections
 
     def call(self, operation: Operation[T], notify: Notify | None = None) -> Call[T]:
@@ -62,7 +63,9 @@ class Pool:
         return Call(partial(self._attempt, operation), self._timeout, self.database.name, notify)
 
     def start(self, call: Call[T]) -> None:
-        self._calls.put(call)
+        self._calls.append(call)
+        with suppress(RuntimeError):
+            self._bell.release()
         if self._seats:
             _in_a_thread(self._work)
         if self._closed and call.deadline.abandon():  # `close` may not have seen it.
@@ -84,7 +87,7 @@ class Pool:
 
     def _work(self) -> None:
         # Looking again after giving up the seat finds a call that came while none was free.
-        while not self._calls.empty():
+        while self._calls:
             try:
                 seat = self._seats.pop()
             except IndexError:
@@ -99,11 +102,13 @@ class Pool:
     def _serve(self) -> None:
         blocked: deque[Call[Any]] = deque()
         retry_at = 0.0
-        while blocked or not self._calls.empty():
-            pause = max(0, retry_at - time.monotonic()) if blocked else 0
+        while blocked or self._calls:
+            pause = retry_at - time.monotonic()
             try:
-                call = self._calls.get(timeout=pause) if pause or not blocked else blocked.popleft()
-            except Empty:
+                call = (blocked if blocked and pause <= 0 else self._calls).popleft()
+            except IndexError:
+                if blocked:
+                    self._bell.acquire(timeout=pause)
                 continue
             if not call.attempt():
                 blocked.append(call)
