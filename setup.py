@@ -22,7 +22,6 @@ DIRECTIVES = {
     "annotation_typing": False,
     "auto_pickle": False,
     "nonecheck": True,  # An object whose constructor never ran must raise, and not crash.
-    "embedsignature": True,
 }
 
 

@@ -140,7 +140,7 @@ def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
     size = _CONTAINER_SIZE
     if type(value) is dict:
         for key, item in value.items():
-            size += text_size(key) + weigh(item, max_depth, depth + 1)
+            size += _VALUE_SIZE + text_size(key) + weigh(item, max_depth, depth + 1)
     elif type(value) is list:
         for item in value:
             size += weigh(item, max_depth, depth + 1)

@@ -38,6 +38,10 @@ def filled(unit, size=63 * MIB):
 def half_pair(size):
     return wire.to_json({"a": chr(0xD83D) + chr(10) + "x" * size})
 
+def escaped_input(index):
+    call = {"type": "tool_use", "id": str(index), "name": "f", "input": {"😀": chr(0) * 4 * MIB}}
+    return wire.sse(*wire.claude_block(index, call))
+
 def tool_input(piece, count):
     yield wire.START + wire.block_start(0, toolUse={"toolUseId": "a", "name": "f"})
     yield wire.delta(0, toolUse={"input": '{"a":['})
@@ -96,6 +100,7 @@ LARGE = {
     "accelerated(frame('metadata', filled(b'{},')))": "max_message_size",
     "read('converse', tool_input('{},' * (MIB // 3), 127))": "max_message_size",
     "previewed('{\"a\":' + '[' * 120, *['{},' * 2**16] * 99)": "max_message_size",
+    "read('anthropic', CLAUDE_START, map(escaped_input, range(25)))": "max_message_size",
     # One wide character makes Python keep four bytes for each.
     "read('converse', wire.START, [wire.delta(0, text='x' * MIB)] * 127, "
     "wire.delta(0, text='😀'), wire.ending())": "max_message_size",
@@ -145,6 +150,23 @@ def test_no_depth_overflows_a_small_stack():
     *refused, runnable = outcomes([*DEEP, call], IN_A_SMALL_THREAD).values()
     assert all("max_depth" in outcome for outcome in refused), refused
     assert runnable == "False"
+
+
+@only_on_linux
+def test_no_stored_document_overflows_the_stack():
+    attempts = [
+        """ec.loads(b'{"version":1,"entries":[{"a":' + b'[' * MIB)""",
+        """ec.loads(b'{"a":' + b'[' * MIB)""",
+        "ec.loads(bytes.fromhex('81a161') + bytes.fromhex('92a15d') * MIB, 'msgpack')",
+        "ec.loads(bytes.fromhex('81a161') + bytes.fromhex('de0001c0') * MIB, 'msgpack')",
+        "ec.loads(bytes.fromhex('a16161') + bytes.fromhex('81') * MIB, 'cbor')",
+        "ec.loads(ec.dumps([ec.Message.user(ec.Json('@'))]).replace(b'@', b'[' * MIB)"
+        ".replace(bytes([92, 34]), b''))",
+    ]
+    sound = "ec.loads(ec.dumps([ec.Message.user(chr(0x2451) * 999)] * 999, 'msgpack'), 'msgpack')"
+    *refused, loaded = outcomes([*attempts, sound], IN_A_SMALL_THREAD).values()
+    assert all("deep" in outcome for outcome in refused), refused
+    assert loaded == "accepted"
 
 
 def test_a_refusal_before_the_parse_has_the_reply_so_far():

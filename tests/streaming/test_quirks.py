@@ -45,6 +45,9 @@ def end(index, **members):
     return block(index, None, **members)[-1]
 
 
+SIGNED = grow(0, signed("s"))
+
+
 def reply(*events, stop="end_turn"):
     """The message, which must be the same from SSE, from InvokeModel and from an SDK's events."""
     events = wire.claude_events(events, stop=stop)
@@ -306,8 +309,31 @@ def test_converse_may_name_a_call_in_its_deltas():
     assert read(body).content == (ec.ToolCall("a", "f", '{"q":1}'),)
 
 
+def test_a_call_that_starts_again_before_its_input_is_one_call():
+    events = *block(0, TOOL), *block(0, TOOL, arguments('{"q":1}'))
+    assert reply(*events).content == (ec.ToolCall("a", "lookup", '{"q":1}'),)
+
+
+def test_thinking_that_starts_again_after_text_is_another_block():
+    events = begin(0, THINKING), grow(0, thought("a")), begin(0, TEXT), grow(0, words("b"))
+    expected = (ec.Reasoning("a"), ec.Text("b"), ec.Reasoning("c", "s"))
+    assert reply(*events, *block(0, THINKING, thought("c"), signed("s"))).content == expected
+
+
+def test_a_converse_delta_must_have_its_delta():
+    for body in ({"toolUse": {"input": '{"q":1}'}}, {}):
+        loose = wire.event("contentBlockDelta", {"contentBlockIndex": 0, **body})
+        with pytest.raises(ec.ProtocolError, match="malformed"):
+            read(wire.converse(wire.call(0, "a"), loose))
+
+
+def test_a_stop_without_its_reason_is_not_the_last_event():
+    with pytest.raises(ec.TruncatedStreamError):
+        read(wire.sse(START, *block(0, TOOL), STOP, DELTA)[:-9], "anthropic")
+
+
 def test_nulls_stand_for_no_content():
-    nothing = [None, {}, words(None), signed(None), {"type": "citations_delta", "citation": None}]
+    nothing = [{}, words(None), signed(None), {"type": "citations_delta", "citation": None}]
     events = [
         *block(0, {"type": "text"}, words("a"), *nothing),
         *block(1, {**TOOL, "input": None}, arguments(None)),
@@ -335,8 +361,18 @@ def test_a_block_that_goes_on_after_its_stop_is_resumed_once():
         ([begin(0, TOOL), begin(0, {**TOOL, "id": "b"})], "started again"),
         ([begin(0, {**TEXT, "text": "a"})] * 2, "started again"),
         ([begin(0, TEXT), begin(1, TEXT), grow(None, words("a"))], "no block index"),
-        ([*block(0, THINKING, signed("s")), grow(0, signed("t"))], "another signature"),
+        ([*block(0, THINKING, signed("s")), grow(0, signed("t"))], "other reasoning"),
         ([*block(0, THINKING, signed("s")), grow(0, thought("a"))], "signed and stopped"),
+        ([*block(0, {**THINKING, "signature": "s"}), grow(0, signed("t"))], "other reasoning"),
+        ([*block(0, {**THINKING, "signature": "s"}), grow(0, thought("a"))], "signed and stopped"),
+        ([*block(0, THINKING, thought("a")), grow(0, thought("b")), SIGNED], "other reasoning"),
+        ([begin(0, THINKING), grow(0, thought("a"))] * 2 + [SIGNED], "other reasoning"),
+        ([*block(0, TEXT, words("a")), SIGNED], "other reasoning"),
+        ([begin(0, TOOL), grow(0, None, partial_json="{}")], "delta must be"),
+        ([begin(0, TOOL), grow(0, {"type": "new", "partial_json": "{}"})], "no type"),
+        ([begin(0, TOOL), grow(0, words('{"q":1}'))], "in place of a call's input"),
+        ([*block(0, TOOL), *block(0, {**TOOL, "input": {"q": 1}})], "started twice"),
+        ([begin(0, TOOL), START, *block(0, TEXT, words("a"))], "started again"),
         ([*block(0, {"type": "future"}), grow(0, words("a"))], "not open"),
         ([*block(0, TEXT, words("a"), incomplete=True), grow(0, words("b"))], "given up"),
         ([begin(0, TEXT), grow(0, words("a")), begin(0, FALLBACK)], "took over"),
@@ -393,6 +429,8 @@ def test_zeros_do_not_erase_what_was_counted():
     assert usage_of({"input_tokens": 190_000}, zeros) == ec.Usage(190_000, 9)
     cached = {**zeros, "cache_read_input_tokens": 190_000}
     assert usage_of({"input_tokens": 190_000}, cached) == ec.Usage(0, 9, 190_000)
+    first = {"input_tokens": 190_000, "cache_read_input_tokens": 5}
+    assert usage_of(first, {**zeros, "cache_read_input_tokens": 5}) == ec.Usage(190_000, 9, 5)
     blank = wire.event("metadata", {"usage": {"inputTokens": 0, "outputTokens": 0}})
     assert read(CONVERSE + blank).usage == ec.Usage(12, 34)
 
@@ -433,6 +471,10 @@ NAME = b"event: content_block_delta\n"
         NAME,
         NAME + b": keep-alive" + PIECE,
         NAME.strip() + PIECE,
+        b": ping" + PIECE,
+        NAME + b"\ndata: \n",
+        NAME + b"data: {}\n",
+        b'data: {"data":%s}\n' % PIECE[6:-1],
     ],
     ids=lambda value: value[:34].decode(),
 )
@@ -449,8 +491,9 @@ def test_a_piece_that_no_longer_reads_as_an_event_is_an_error(damaged, size):
         CALL.replace(b"\n", b"\n\n"),
         CALL.replace(NAME, b"keep-alive\n" + NAME),
         CALL.replace(NAME, b': {"note":1}\nevent: ping\n\n' + NAME * 2),
+        CALL + b'{"usage":{"cost":1}}\n',
     ],
-    ids=["blank lines", "stray words", "comments and bare names"],
+    ids=["blank lines", "stray words", "comments and bare names", "a trailer"],
 )
 def test_lines_that_hold_nothing_are_passed_over(body):
     assert read(body, "anthropic") == read(CALL, "anthropic")
@@ -461,7 +504,9 @@ def test_lines_that_hold_nothing_are_passed_over(body):
     [
         b'event: error\ndata: {"type":"overloaded_error","message":"Busy"}\n\n',
         b'event: error\ndata: {"code":"overloaded_error","message":"Busy"}\n\n',
+        b'event: error\n\ndata: {"code":"overloaded_error","message":"Busy"}\n\n',
         b'data: {"type":"overloaded_error","message":"Busy"}\n\n',
+        b'{"code":"overloaded_error","message":"Busy"}',
         b'{"type":"error","error":{"type":"overloaded_error","message":"Busy"}}',
         b'{\n  "error": {\n    "type": "overloaded_error",\n    "message": "Busy"\n  }\n}\n',
     ],

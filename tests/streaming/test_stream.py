@@ -176,6 +176,19 @@ def test_each_api_has_its_last_event(api, body):
     assert (caught.value.partial.text, caught.value.partial.complete) == ("Hi 😀", False)
 
 
+def test_a_bug_in_the_source_is_raised_even_after_the_last_event():
+    with pytest.raises(KeyError) as caught:
+        read(Sync(START, HI, REST, KeyError("mine")))
+    assert caught.value.partial.text == "Hi there"
+
+
+def test_the_services_error_is_not_hidden_by_the_reset_that_follows_it():
+    body = wire.sse({"type": "error", "error": {"type": "api_error"}}).rstrip()
+    with pytest.raises(ec.ServiceError, match="api_error") as caught:
+        read(Sync(body, ConnectionResetError()), "anthropic")
+    assert type(caught.value.__cause__) is ConnectionResetError
+
+
 @dataclasses.dataclass(frozen=True)
 class FrozenError(Exception):
     code: int = 1

@@ -57,7 +57,8 @@ class Mapping:
         """Take a whole, non-streaming reply: its text, or what an SDK made of it."""
         if isinstance(response, (bytes, str)):
             limits = self.reply.limits
-            fields = parse_json(response, limits.max_depth, limits.max_message_size)
+            text = response if isinstance(response, bytes) else str.__str__(response)
+            fields = parse_json(text, limits.max_depth, limits.max_message_size)
         else:
             fields = self.plain_event(response)
         self.apply_response(as_object(fields, "an event or response"))

@@ -14,7 +14,8 @@ def take_usage(fields: dict[str, Any], names: tuple[str, ...], earlier: Usage | 
     """Remove the counts of input, output, cache reads and cache writes that `names` spells.
 
     Counts are cumulative, so each one that is given replaces the earlier one. Gateways also fill
-    in zeros for what they do not know, so a prompt or an output of no tokens replaces nothing.
+    in zeros for what they do not know, so a zero counts only where tokens have moved between the
+    prompt's three counts.
     """
     if earlier is None:
         earlier = _NO_USAGE
@@ -22,7 +23,11 @@ def take_usage(fields: dict[str, Any], names: tuple[str, ...], earlier: Usage | 
     output = _take_count(fields, names[1])
     read = _take_count(fields, names[2])
     written = _take_count(fields, names[3])
-    if not (fresh or read or written):
+    if not (
+        (fresh and fresh != earlier.input_tokens)
+        or (read and read != earlier.cache_read_tokens)
+        or (written and written != earlier.cache_write_tokens)
+    ):
         fresh = read = written = None
     return Usage(
         earlier.input_tokens if fresh is None else fresh,

@@ -51,6 +51,7 @@ cdef class Blocks:
     cdef Draft latest(self, object index)
 
     cdef bint has_seen(self, object index) except -1
+    cdef bint shares_indexes(self) except -1
     cdef sole_index(self)
 
     @cython.locals(draft=Draft)
@@ -73,6 +74,9 @@ cdef class Blocks:
     @cython.locals(draft=Draft)
     cdef Draft _find(self, object index, object kind)
 
+    cdef bint _is_unclear_what_is_signed(self, object index, Draft earlier) except -1
+    cdef bint _has_whole_input(self, Draft draft) except -1
+    cdef bint _may_be_over(self, Draft draft) except -1
     cdef bint _may_go_on(self, Draft earlier, object seed, str text) except -1
     cdef _check_unsealed(self, object index)
 

@@ -5,8 +5,8 @@ misplace the events that carry no content, so those events decide as little as t
 
 - Text and reasoning need no start. Where a provider changes kind without changing index, each
   kind gets a block of its own, in the order of arrival.
-- A start that repeats the last one of its kind is passed over. If that block has stopped or is
-  signed, the start is remembered, and further content begins another block.
+- A start that repeats the last one of its kind is passed over. If that block may be over, the
+  start is remembered, and further content begins another block.
 - A stop only shows the block's end. Content that comes later still joins the block, which is then
   *resumed*. It stays open until the message stops, so no text is joined more than twice.
 - An empty delta begins a block only as a *placeholder*, which gives way to any real one.
@@ -92,12 +92,16 @@ class Blocks:
         if text:
             seed = replace(seed, text="")
             self._room += text_size(text)  # It is counted again as a delta.
+        elif kind is ToolCall:
+            self._spend(text_size(seed.arguments))  # Escaped, it can be larger than its value.
         self._check_attempt(index, False)
         earlier = self._find(index, kind)
         if earlier is not None and not text and earlier.is_repeated_by(seed):
-            if not earlier.is_open or earlier.signature:
+            if earlier.successor is not None or self._may_be_over(earlier):
                 earlier.successor = seed
                 self._current = None
+            elif earlier.has_text():
+                earlier.restarted = True
             return False
         if earlier is not None and earlier.is_open and self._may_go_on(earlier, seed, text):
             raise ProtocolError(f"block {index} started again before it stopped")
@@ -111,6 +115,8 @@ class Blocks:
             self.mention(index, Text)
             return
         draft = self.draft(index, Text)
+        if draft.displaces_input and not text.isspace():
+            raise ProtocolError(f"text arrived at block {index} in place of a call's input")
         self._append(self._follow(draft) if draft.overtaken else draft, text)
 
     def reasoning(self, index: int, text: str) -> None:
@@ -121,7 +127,7 @@ class Blocks:
         if draft.signature and self.implied_starts:
             draft = self._follow(draft)  # The signature covers only the text before it.
         elif not draft.is_open:
-            if draft.signature:
+            if draft.signature or draft.seed.signature:
                 raise ProtocolError(f"reasoning arrived after block {index} was signed and stopped")
             if draft.overtaken:
                 draft = self._follow(draft)
@@ -133,12 +139,10 @@ class Blocks:
             return
         self._spend(text_size(signature) + _PIECE_OVERHEAD)
         earlier = self._find(index, Reasoning)
-        if earlier is not None and earlier.signature:
-            has_stopped, has_restarted = not earlier.is_open, earlier.successor is not None
-            if has_stopped != has_restarted:  # It may be this block's, or the next one's.
-                if earlier.signature == [signature]:
-                    return
-                raise ProtocolError(f"another signature arrived after block {index} had ended")
+        if earlier is not None and not earlier.is_open and earlier.signature == [signature]:
+            return
+        if self._is_unclear_what_is_signed(index, earlier):
+            raise ProtocolError(f"a signature at block {index} could belong to other reasoning")
         draft = self.draft(index, Reasoning)
         if replaces:
             draft.signature = [signature]
@@ -199,6 +203,9 @@ class Blocks:
 
     def has_seen(self, index: int) -> bool:
         return index in self._at
+
+    def shares_indexes(self) -> bool:
+        return len(self._at) < len(self._blocks)
 
     def sole_index(self) -> int:
         """The index for an event that has none, as where a server leaves zeros out."""
@@ -278,12 +285,31 @@ class Blocks:
                 return draft
         return None
 
+    def _is_unclear_what_is_signed(self, index: int, earlier: Draft | None) -> bool:
+        if earlier is None:  # An API with starts gives each signature's block an index of its own.
+            return not self.implied_starts and self.latest(index) is not None
+        if earlier.successor is not None:
+            return earlier.is_open  # A start came again, but no stop.
+        if earlier.restarted or earlier.resumed:
+            return True  # Its text may be that of two blocks.
+        return not earlier.is_open and bool(earlier.signature or earlier.seed.signature)
+
+    def _has_whole_input(self, draft: Draft) -> bool:
+        call: Any = draft.freeze()
+        return measure_object(call.arguments, self._max_depth, self._room) >= 0
+
+    def _may_be_over(self, draft: Draft) -> bool:
+        """Whether a repeat of its start could be the start of another block."""
+        if draft.abandoned:
+            return True
+        if draft.kind is ToolCall:
+            return not (draft.is_open or draft.restarted) and self._has_whole_input(draft)
+        return not draft.is_open or draft.overtaken or len(draft.signature) > 0
+
     def _may_go_on(self, earlier: Draft, seed: Any, text: str) -> bool:
         """Whether what follows another start of its kind could still be meant for `earlier`."""
         if earlier.kind is ToolCall:
-            call: Any = earlier.freeze()
-            is_whole = measure_object(call.arguments, self._max_depth, self._room) >= 0
-            return call.id == seed.id or not is_whole
+            return earlier.seed.id == seed.id or not self._has_whole_input(earlier)
         return earlier.kind in (Media, ToolResult) or (text != "" and not earlier.is_empty())
 
     def _check_unsealed(self, index: int) -> None:
@@ -295,7 +321,7 @@ class Blocks:
         if not self._attempt:
             return
         for draft in self._at.get(index, ()):
-            if draft.is_empty():
+            if draft.is_empty() and draft.seed == _IMPLIED_SEEDS.get(draft.kind):
                 draft.attempt = self._attempt
             elif draft.attempt < self._attempt and not (continues and draft.is_open):
                 raise ProtocolError(
@@ -333,6 +359,10 @@ class Blocks:
         draft.attempt = self._attempt
         self._blocks.append(None)
         self._indexes.append(index)
+        if draft.implied and siblings:
+            sibling = siblings[-1]
+            if sibling.kind is ToolCall and sibling.is_open and not sibling.seed.arguments:
+                draft.displaces_input = sibling.is_empty()
         siblings.append(draft)
         self._at[index] = siblings
         self._show_start(draft)

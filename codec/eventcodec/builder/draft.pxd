@@ -11,7 +11,8 @@ cdef class Draft:
     cdef object index, seed, kind, successor, data
     cdef Py_ssize_t position
     cdef Py_ssize_t attempt, _length
-    cdef bint changed, is_open, resumed, abandoned, implied, overtaken, _is_ascii
+    cdef bint changed, is_open, resumed, restarted, abandoned
+    cdef bint implied, overtaken, displaces_input, _is_ascii
     cdef list signature, items, _pieces, _runs
     cdef dict unmapped
     cdef str half_pair

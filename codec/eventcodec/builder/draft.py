@@ -39,9 +39,11 @@ class Draft:
         self.changed = False  # Since it was last frozen.
         self.is_open = True
         self.resumed = False
+        self.restarted = False  # Whether its start came again in the midst of its text.
         self.abandoned = False
         self.implied = False  # Whether it began with no start event.
         self.overtaken = False  # Whether a block of another kind has since begun at its index.
+        self.displaces_input = False  # Whether it began where a call was waiting for input.
         self.successor: Block | None = None  # The start of the next block, should content come.
         self.attempt = 0
         self.signature: list[str] = []

@@ -25,3 +25,6 @@ cdef class Reply:
     cdef stop(self, object reason, bint trusted, bint out_of_tokens, bint whole)
 
     cpdef message(self, bint failed)
+
+@cython.locals(has_input=dict)
+cdef _check_repeated_calls(list content)

@@ -98,6 +98,8 @@ class Reply:
         self.stop_reason = reason
         unfinished = set(map(id, self._unfinished)) if out_of_tokens else ()
         content = list(self.blocks.content())
+        if self.blocks.shares_indexes():
+            _check_repeated_calls(content)
         is_last = True
         for position in range(len(content) - 1, -1, -1):
             call = content[position]
@@ -133,3 +135,14 @@ class Reply:
         )
         force_setattr(message, "content", content)  # Checking each block would slow snapshots.
         return message
+
+
+def _check_repeated_calls(content: list[Any]) -> None:
+    """A call's start that came again, at an index in use, would run the tool with no input."""
+    has_input: dict[tuple[str, str], bool] = {}
+    for call in content:
+        if type(call) is ToolCall:
+            key = call.id, call.name
+            if key in has_input and not (has_input[key] and call.arguments):
+                raise ProtocolError(f"the call {excerpt(call.id)} started twice")
+            has_input[key] = bool(call.arguments)

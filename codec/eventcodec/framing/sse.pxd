@@ -13,10 +13,11 @@ cdef class SseReader:
     cdef Py_ssize_t _next_line, _split_position
     cdef bytearray skipped, _open_line, _more_data
     cdef bint _after_cr, _first_line, _dispatched
-    cdef bytes _unsplit, _opening, _event_line, _name_line, _dataless_line, _data
+    cdef bytes _unsplit, _opening, _event_line, _name_line, _dataless_line
+    cdef bytes _earlier_name_line, _data
 
     cpdef str name(self)
-    cdef bint is_error(self) except -1
+    cdef bytes loose_name(self)
     cdef bytes take_skipped(self)
     cpdef push(self, bytes chunk)
 

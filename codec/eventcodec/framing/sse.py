@@ -40,6 +40,7 @@ class SseReader:
         self._event_line = b""
         self._name_line = b""
         self._dataless_line = b""
+        self._earlier_name_line = b""
         self._data: bytes | None = None
         self._more_data = bytearray()
         self._size = 0
@@ -48,8 +49,9 @@ class SseReader:
         """The event's type."""
         return _value(self._name_line, len(b"event:")).decode(errors="replace") or "message"
 
-    def is_error(self) -> bool:
-        return self._name_line.endswith(b"error") and self.name() == "error"
+    def loose_name(self) -> bytes:
+        """Its type as written, or else a name that came just before it with no data."""
+        return _value(self._name_line or self._earlier_name_line, len(b"event:"))
 
     def take_skipped(self) -> bytes:
         """The lines in `skipped`: those since the last call that were part of no event."""
@@ -113,7 +115,7 @@ class SseReader:
                     self._more_data += b"\n" + _value(line, 5)
             elif line.startswith(b"event:") or line == b"event":
                 self._event_line = line
-            elif not line.startswith(_FIELDS):
+            elif not line.startswith(_FIELDS) or b"data:" in line:  # It may have lost its end.
                 self._skip(line)
         self._next_line = len(lines)
         if self._size + len(self._open_line) > self._max_event_size:
@@ -151,6 +153,7 @@ class SseReader:
         if data is None:
             self._dataless_line = self._name_line or self._dataless_line
             return None
+        self._earlier_name_line = self._dataless_line
         self._dataless_line = b""
         if self._more_data:
             data = b"".join((data, self._more_data))

@@ -14,6 +14,7 @@ from eventcodec.framing.decoder import BytesLike, as_bytes
 from eventcodec.message import Entry
 from eventcodec.serialization import schema
 from eventcodec.serialization.cbor_subset import check_subset
+from eventcodec.serialization.nesting import check_nesting
 
 Format = Literal["json", "msgpack", "cbor"]
 
@@ -94,6 +95,10 @@ def loads(data: BytesLike | str, format: Format = "json") -> list[Entry]:
     raw = data.encode("utf-8", "surrogatepass") if isinstance(data, str) else as_bytes(data)
     if format == "json":
         raw = raw.removeprefix(BOM_UTF8)
+    try:
+        check_nesting(raw, format)
+    except ValueError as error:
+        raise StorageError(f"not a history in {format}: {error}") from None
     try:
         return schema.from_document(codec.decode(raw))
     except UNREADABLE as error:

@@ -95,6 +95,11 @@ def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
     return None
 
 
+def is_bug(error: Exception) -> bool:
+    """Whether it is one of Python's own exceptions that no connection raises."""
+    return type(error).__module__ == "builtins" and not isinstance(error, OSError | EOFError)
+
+
 def attach_partial(error: BaseException, message: Message) -> None:
     """Set `partial` on any exception, one that refuses new attributes included."""
     if not isinstance(vars(error).get("partial"), Message | None):

@@ -15,5 +15,5 @@ cdef class Reading:
     cdef _end(self)
     cdef _abandon(self)
     cdef _fail(self, object error)
-    cdef bint _outlives(self, object error) except -1
+    cdef _failure_behind(self, object error)
     cdef _raise_failure(self)

@@ -7,13 +7,13 @@ precede a failure are delivered first, and the failure is then raised as often a
 from __future__ import annotations
 
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import Any, NoReturn
 
 from eventcodec.builder.deltas import Delta
 from eventcodec.errors import (
     ArgumentError,
     EventCodecError,
+    ServiceError,
     StreamError,
     TruncatedStreamError,
     excerpt,
@@ -23,7 +23,7 @@ from eventcodec.limits import Limits
 from eventcodec.message import Message
 from eventcodec.streaming.builder import BuilderCore
 from eventcodec.streaming.events import EventDecoder
-from eventcodec.streaming.failures import Refusal, as_service_error, attach_partial
+from eventcodec.streaming.failures import Refusal, as_service_error, attach_partial, is_bug
 from eventcodec.streaming.sources import check_unread, other_framing, status_of, unwrap
 
 
@@ -119,25 +119,27 @@ class Reading:
                 self._failure = cut = TruncatedStreamError("reading was interrupted")
                 self._builder.fail(cut)
             attach_partial(error, self._builder.snapshot())
-        elif not isinstance(error, StreamError) and (found := as_service_error(error)) is not None:
-            found.__cause__ = error
-            self._failure = found
-            self._builder.fail(found)
-        elif not self._outlives(error):
-            self._failure = error
+        elif (failure := self._failure_behind(error)) is not None:
+            self._failure = failure
             cut = TruncatedStreamError("the source failed")
-            self._builder.fail(error if isinstance(error, StreamError) else cut)
-            attach_partial(error, self._builder.snapshot())
+            self._builder.fail(failure if isinstance(failure, StreamError) else cut)
+            attach_partial(failure, self._builder.snapshot())
         self._ended = True
 
-    def _outlives(self, error: Exception) -> bool:
-        """Whether only the connection has failed, and that after the API's last event."""
+    def _failure_behind(self, error: Exception) -> Exception | None:
+        """What to raise, or `None` if only the connection failed, after the API's last event."""
         if isinstance(error, EventCodecError) and not isinstance(error, TruncatedStreamError):
-            return False
-        if self._builder._error is None:
-            with suppress(StreamError):
+            return error
+        found = None if isinstance(error, StreamError) else as_service_error(error)
+        if found is None and self._builder._error is None and self._refusal is None:
+            try:
                 self._end()  # The last event may lack only its blank line.
-        return self._builder._is_over()
+            except StreamError as fault:
+                found = fault if isinstance(fault, ServiceError) else None
+        if found is not None:
+            found.__cause__ = error
+            return found
+        return None if self._builder._is_over() and not is_bug(error) else error
 
     def _raise_failure(self) -> None:
         if self._failure is not None:

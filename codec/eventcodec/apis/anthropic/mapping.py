@@ -84,7 +84,7 @@ class AnthropicMapping(Mapping):
 
     def _apply_unknown(self, kind: object, event: Event) -> None:
         is_unnamed = kind is None or kind == "message"  # The standard's name for such an event.
-        if is_unnamed and ("delta" in event or "content_block" in event):
+        if is_unnamed and holds_content(event):
             raise ProtocolError("an event has content, but no type that says what to do with it")
         self.note_unknown(event)
         self.reply.keep(API, event)
@@ -109,7 +109,8 @@ class AnthropicMapping(Mapping):
             self._update(event)
         if kind == "message_stop":
             self._stop(self.reply.stop_reason, False)
-            self.reply.has_last_event = True
+        # A reason that has not come yet may still follow the stop, and forbid the calls.
+        self.reply.has_last_event = self.reply.stopped and self.reply.stop_reason is not None
 
     def _message_start(self, message: dict[str, Any]) -> None:
         is_first = self.reply.start(message.get("id"))
@@ -188,8 +189,7 @@ class AnthropicMapping(Mapping):
 
     def _block_delta(self, event: Event) -> None:
         index = event["index"] = self.index_in(event, "index")
-        delta = event.get("delta")
-        delta = {} if delta is None else as_object(delta, "delta")
+        delta = as_object(event.get("delta"), "delta")
         kind = delta.get("type")
         rest: dict[str, Any] = {}
         if self._has_native and self._is_native(index):
@@ -201,8 +201,8 @@ class AnthropicMapping(Mapping):
         elif kind == "citations_delta":
             self.blocks.item(index, Text, read_citation(self.blocks.admit(delta.get("citation"))))
             rest["delta"] = without(delta, ("type", "citation")) or None
-        elif kind is None:
-            raise ProtocolError(f"a delta for block {index} has content, but no type")
+        elif kind is None or "partial_json" in delta:
+            raise ProtocolError(f"a delta for block {index} has content, but no type for it")
         else:
             self._keep_delta(index, self.blocks.admit(delta))
         if rest or len(event) > 3:
@@ -254,6 +254,14 @@ def as_sent(event: Any, mapping: Mapping) -> Event | None:
     if fields.get("type") in ("content_block_stop", "message_stop"):
         return without(fields, ("content_block", "message"))  # More snapshots.
     return fields
+
+
+def holds_content(event: Event) -> bool:
+    """Whether an event with no type has a block or a delta, or wraps an event that has."""
+    wrapped = event.get("data")
+    if type(wrapped) is dict and wrapped.get("type") in CLAUDE_EVENTS:
+        return True
+    return "delta" in event or "content_block" in event
 
 
 def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:

@@ -10,12 +10,13 @@ cdef Fitter _BLOCK_DELTA
 
 cdef class AnthropicWire(Wire):
     cdef SseReader _events
+    cdef bint _has_stopped
 
     cdef push(self, bytes chunk)
     cdef read(self)
     cdef end(self)
 
-    @cython.locals(event=dict)
+    @cython.locals(event=dict, name=bytes)
     cdef dict _event(self, bytes data)
 
     cdef _check_skipped(self)

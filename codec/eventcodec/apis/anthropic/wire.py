@@ -9,14 +9,17 @@ from typing import Any
 from eventcodec.apis.anthropic.deltas import BlockDelta
 from eventcodec.apis.anthropic.errors import anthropic_error, is_error
 from eventcodec.apis.base import Event, Wire
+from eventcodec.apis.lookalikes import CLAUDE_EVENTS
 from eventcodec.apis.shapes import Fitter
 from eventcodec.errors import ProtocolError, TruncatedStreamError, excerpt
 from eventcodec.framing.sse import SseReader
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import Limits
 
-_NEEDS_DATA = ("message_start", "content_block_start", "content_block_delta", "message_delta")
-_NAME_OF_LOST_EVENT = rb"(?m)^event: ?(%s|error)" % "|".join(_NEEDS_DATA).encode()
+_NAMES = {name.encode(): name for name in CLAUDE_EVENTS}
+_NEEDS_DATA = (b"message_start", b"content_block_start", b"content_block_delta", b"message_delta")
+# The events that nothing later would show to be missing.
+_NAME_OF_LOST_EVENT = rb"(?m)^event: ?(content_block_delta|message_delta|error)"
 _BLOCK_DELTA = Fitter(BlockDelta)
 
 
@@ -24,6 +27,7 @@ class AnthropicWire(Wire):
     def __init__(self, limits: Limits, shaped: bool) -> None:
         Wire.__init__(self, limits, shaped)
         self._events = SseReader(limits)
+        self._has_stopped = False
 
     def push(self, chunk: bytes) -> None:
         self._events.push(chunk)
@@ -54,18 +58,19 @@ class AnthropicWire(Wire):
 
     def _event(self, data: bytes) -> Event:
         event: Event
+        name = self._events.loose_name()
         if data.startswith(b"{") or data.lstrip().startswith(b"{"):
             event = parse_json(data, self._max_depth, self._max_size)
-        elif self._events.name() in _NEEDS_DATA or (
-            _holds_json(data) and not self._events.is_error()
-        ):
+        elif name in _NEEDS_DATA or (_holds_json(data) and name not in (b"error", b"ping")):
             raise ProtocolError(f"an event's data must be a JSON object, not {excerpt(data)}")
         else:  # Gateways add events of their own, such as "[DONE]".
             event = {"data": data.decode(errors="replace")}
-        if self._events.is_error() or is_error(event):
+        if name == b"error" or is_error(event):
             raise anthropic_error(event)
-        if event.get("type") is None:
-            event["type"] = self._events.name()
+        kind = event.get("type")
+        if kind is None:
+            kind = event["type"] = _NAMES.get(name) or self._events.name()
+        self._has_stopped = self._has_stopped or kind == "message_stop"
         return event
 
     def _check_skipped(self) -> None:
@@ -74,9 +79,10 @@ class AnthropicWire(Wire):
         if _holds_json(lines):
             with suppress(ProtocolError):
                 body = parse_json(lines[lines.find(b"{") :], self._max_depth, self._max_size)
-                if type(body) is dict and is_error(body):
+                if type(body) is dict and (is_error(body) or type(body.get("message")) is str):
                     raise anthropic_error(body)
-            raise ProtocolError(f"JSON stands outside any event's data: {excerpt(lines)}")
+            if not self._has_stopped or b"_delta" in lines:
+                raise ProtocolError(f"JSON stands outside any event's data: {excerpt(lines)}")
         if lost := re.search(_NAME_OF_LOST_EVENT, lines):
             if lost[1] == b"error":
                 raise anthropic_error({})

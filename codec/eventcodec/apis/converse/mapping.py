@@ -116,8 +116,6 @@ class ConverseMapping(Mapping):
         """Take a delta that is still a dict."""
         if body.get(_INDEX) is None:
             body[_INDEX] = self.blocks.sole_index()
-        if body.get("delta") is None:
-            body["delta"] = {}
         rest: dict[str, Any] = {}
         shaped = _BLOCK_DELTA.fit(body, rest)
         if rest:
@@ -129,7 +127,7 @@ class ConverseMapping(Mapping):
     def _start_named_call(self, index: int, delta: dict[str, Any]) -> None:
         """Some models name a call in its deltas, with or without a start."""
         call = delta.get("toolUse", {})
-        if type(call.get("toolUseId")) is str and type(call.get("name")) is str:
+        if if_kind(call.get("toolUseId"), str) and if_kind(call.get("name"), str):
             self.blocks.start(index, ToolCall(call.pop("toolUseId"), call.pop("name")))
             if not call:
                 del delta["toolUse"]

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec import to_builtins
 
 from eventcodec.apis.anthropic.errors import is_error
-from eventcodec.apis.anthropic.mapping import AnthropicMapping, as_sent
+from eventcodec.apis.anthropic.mapping import AnthropicMapping, as_sent, holds_content
 from eventcodec.apis.base import Event, Mapping
 from eventcodec.apis.converse.mapping import TOKEN_COUNTS, ConverseMapping
 from eventcodec.apis.invoke.wire import unwrap_chunk
@@ -55,7 +55,7 @@ class InvokeMapping(Mapping):
         if model is None or (self._is_claude and "type" not in event):
             for name, body in event.items():
                 raise_if_exception(name, body)
-            if model is not None and not (is_error(event) or "delta" in event):
+            if model is not None and not (is_error(event) or holds_content(event)):
                 self.reply.keep(API, self.blocks.admit(event))
                 return
             model = self._choose(event)
