@@ -21,7 +21,7 @@ DIRECTIVES = {
     "language_level": 3,
     "annotation_typing": False,
     "auto_pickle": False,
-    "embedsignature": True,
+    "nonecheck": True,  # An object whose constructor never ran must raise, and not crash.
 }
 
 
