@@ -6,8 +6,7 @@ bytes -> frames -> events -> Message -> storage -> Message -> next request
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from eventcodec.apis.registry import ending_of
-from eventcodec.apis.vendors import vendor_of
+from eventcodec.apis.registry import ApiName, ending_of
 from eventcodec.builder.deltas import (
     BlockEnd,
     BlockStart,
@@ -38,6 +37,7 @@ from eventcodec.message import (
     Block,
     Checkpoint,
     Citation,
+    Ending,
     Entry,
     Json,
     Media,
@@ -53,6 +53,7 @@ from eventcodec.message import (
     ToolResult,
     Usage,
 )
+from eventcodec.models import vendor_of
 from eventcodec.streaming.builder import MessageBuilder
 from eventcodec.streaming.events import EventDecoder
 from eventcodec.streaming.stream import (
@@ -63,17 +64,25 @@ from eventcodec.streaming.stream import (
     read_message,
     stream,
 )
-from eventcodec.streaming.whole import parse_messages, parse_response
+from eventcodec.streaming.whole import parse_response
+from eventcodec.tools import Tool
 
 if TYPE_CHECKING:
     from eventcodec.builder.preview import PartialInput, PreviewChange, ToolInputPreview
     from eventcodec.history.budget import Budget
     from eventcodec.history.compaction import CompactionPlan, plan_compaction
     from eventcodec.history.diagnosis import Diagnosis, diagnose
-    from eventcodec.history.facts import ModelFacts, facts_for
+    from eventcodec.history.exchange import (
+        ParsedRequest,
+        parse_messages,
+        parse_request,
+        write_messages,
+    )
     from eventcodec.history.flat import from_flat, to_flat
-    from eventcodec.history.replay import replay
-    from eventcodec.history.request import Repair, Request
+    from eventcodec.history.replay import facts_for, replay
+    from eventcodec.history.request import Request
+    from eventcodec.repairs.facts import ModelFacts
+    from eventcodec.repairs.rule import Repair
     from eventcodec.serialization.formats import dumps, loads
     from eventcodec.storage.async_store import AsyncStore
     from eventcodec.storage.store import Store
@@ -84,10 +93,12 @@ else:
         "history.budget": ("Budget",),
         "history.compaction": ("CompactionPlan", "plan_compaction"),
         "history.diagnosis": ("Diagnosis", "diagnose"),
-        "history.facts": ("ModelFacts", "facts_for"),
+        "history.exchange": ("ParsedRequest", "parse_messages", "parse_request", "write_messages"),
         "history.flat": ("from_flat", "to_flat"),
-        "history.replay": ("replay",),
-        "history.request": ("Repair", "Request"),
+        "history.replay": ("facts_for", "replay"),
+        "history.request": ("Request",),
+        "repairs.facts": ("ModelFacts",),
+        "repairs.rule": ("Repair",),
         "storage.async_store": ("AsyncStore",),
         "serialization.formats": ("dumps", "loads"),
         "storage.store": ("Store",),
@@ -111,6 +122,7 @@ COMPILED = not _eventstream.__file__.endswith((".py", ".pyc"))
 
 __all__ = [
     "COMPILED",
+    "ApiName",
     "ArgumentError",
     "AsyncMessageStream",
     "AsyncStore",
@@ -124,6 +136,7 @@ __all__ = [
     "ConflictError",
     "Delta",
     "Diagnosis",
+    "Ending",
     "Entry",
     "EventCodecError",
     "EventDecoder",
@@ -144,6 +157,7 @@ __all__ = [
     "ModelFacts",
     "Native",
     "Origin",
+    "ParsedRequest",
     "PartialInput",
     "PreviewChange",
     "ProtocolError",
@@ -162,6 +176,7 @@ __all__ = [
     "Text",
     "TextDelta",
     "Timestamp",
+    "Tool",
     "ToolCall",
     "ToolInputDelta",
     "ToolInputError",
@@ -179,6 +194,7 @@ __all__ = [
     "from_flat",
     "loads",
     "parse_messages",
+    "parse_request",
     "parse_response",
     "plan_compaction",
     "read_message",
@@ -186,4 +202,5 @@ __all__ = [
     "stream",
     "to_flat",
     "vendor_of",
+    "write_messages",
 ]

@@ -2,7 +2,7 @@ import cython
 
 from eventcodec.jsonscan cimport check_cost, skeleton_of, structure_size
 
-cdef object _decode, _encode, _skip, _find_large_number
+cdef object _decode, _skip, _find_large_number
 cdef Py_ssize_t _VALUE_SIZE, _CONTAINER_SIZE, _ALWAYS_PRINTABLE
 
 cpdef object parse_json(object text, Py_ssize_t max_depth, long long max_size=*)

@@ -22,7 +22,7 @@ from eventcodec.jsonscan import (
 from eventcodec.limits import ANY_SIZE
 
 _decode = msgspec.json.Decoder().decode
-_encode = msgspec.json.Encoder(enc_hook=str.__str__).encode  # The hook takes subclasses of str.
+encode_json = msgspec.json.Encoder(enc_hook=str.__str__).encode  # The hook takes kinds of str.
 _PLAIN_FORMS: tuple[tuple[Any, Any], ...] = (
     (float, float),
     (int, int),
@@ -190,7 +190,7 @@ def write_json(value: Any) -> str:
     """Compact JSON text for plain data. Raises `ProtocolError` where there is none."""
     try:
         try:
-            return _encode(value).decode()
+            return encode_json(value).decode()
         except UnicodeEncodeError:
             import json
 

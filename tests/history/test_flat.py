@@ -47,7 +47,7 @@ def test_a_plain_claude_reply_needs_no_state():
     assert ec.from_flat(PLAIN) == Message.assistant(THINK, "Hi", CALL)
 
 
-def test_r2_a_signature_alone_is_empty_reasoning():
+def test_a_signature_alone_is_empty_reasoning():
     record = saved(reply(wire.thinking(0, "", "sig")))
     assert "provider_state" not in record
     for reasoning in ("", None):
@@ -55,7 +55,7 @@ def test_r2_a_signature_alone_is_empty_reasoning():
         assert message.content == (Reasoning("", "sig"),)
 
 
-def test_t1_a_call_without_input_has_arguments_that_parse():
+def test_a_call_without_input_has_arguments_that_parse():
     message = reply(wire.call(0, "a"))
     record = saved(message)
     assert record["tool_calls"][0]["function"]["arguments"] == "{}"
@@ -274,7 +274,7 @@ def test_a_cut_message_keeps_the_blocks_that_no_flat_field_shows():
         assert message == Message("assistant", cut, complete=False)
 
 
-def test_c4_a_cut_message_is_never_whole_again():
+def test_a_cut_message_is_never_whole_again():
     body = wire.START + wire.thinking(0, "hm", "sig") + wire.call(1, "a", "{}") + wire.text(2, "Hi")
     with pytest.raises(ec.TruncatedStreamError) as caught:
         ec.read_message(body, "converse", model=wire.CLAUDE)
@@ -385,7 +385,7 @@ def test_a_record_without_our_state_replays_signed_to_both_apis(words, state):
 
 
 @pytest.mark.parametrize("text", ["Hi", "edited"])
-def test_m2_another_vendors_signature_goes_to_that_vendor_alone(text):
+def test_another_vendors_signature_goes_to_that_vendor_alone(text):
     record = {**saved(Message("assistant", [THINK, "Hi"], KIMI)), "content": text}
     assert replayed(record, "anthropic")[0] == [{"type": "text", "text": text}]
     assert replayed(record, "anthropic", "kimi-k2")[0][0]["signature"] == "sig"

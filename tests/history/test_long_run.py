@@ -51,7 +51,7 @@ def test_500_turns_with_restarts_compaction_and_changes_of_model(tmp_path):
     assert signed.count(BINDING) > 150 and signed.count(CLAUDE) > 190 and NOVA not in signed
 
 
-def test_x2_a_changed_system_prompt_is_diagnosed_and_a_reset_gets_past_it():
+def test_a_changed_system_prompt_is_diagnosed_and_a_reset_gets_past_it():
     with FakeBedrock([ec.Message.assistant(think("x"), "y"), "fine"]) as fake:
         client = fake.boto3_client()
         history = [user("go")]

@@ -48,7 +48,7 @@ def document(name="report", format="pdf"):
 
 
 @both_apis
-def test_p1_a_missing_result_says_that_the_outcome_is_unknown(api):
+def test_a_missing_result_says_that_the_outcome_is_unknown(api):
     made = sent([GO, asst(call("a")), GO], api)
     assert sketch(made)[2] == ("user", "error(a)", "go")
     assert b"outcome is unknown" in made.json()
@@ -56,25 +56,25 @@ def test_p1_a_missing_result_says_that_the_outcome_is_unknown(api):
 
 
 @both_apis
-def test_p2_an_orphan_result_becomes_text(api):
+def test_an_orphan_result_becomes_text(api):
     made = sent([GO, asst("ok"), user(result("z", "42"), "go")], api)
     assert sketch(made)[2] == ("user", "Result of tool call z:\n42", "go")
 
 
 @both_apis
-def test_p3_results_are_gathered_first(api):
+def test_results_are_gathered_first(api):
     made = sent([GO, asst(call("a"), call("b")), user(result("a"), "x"), user(result("b"))], api)
     assert sketch(made)[2:] == [("user", "result(a)", "result(b)", "x")]
     assert rules(made) == [("merged-turns", 3), ("results-first", 3)]
 
 
 @both_apis
-def test_p4_a_second_result_becomes_text(api):
+def test_a_second_result_becomes_text(api):
     made = sent([GO, asst(call("a")), user(result("a", "1"), result("a", "2"))], api)
     assert sketch(made)[2] == ("user", "result(a)", "Result of tool call a:\n2")
 
 
-def test_p5_a_paused_reply_goes_back_as_it_is():
+def test_a_paused_reply_goes_back_as_it_is():
     paused = asst(think("a", "s1"), SEARCH, api="anthropic", stop_reason="pause_turn")
     made = sent([GO, paused], "anthropic", "claude-opus-5")
     assert (sketch(made)[1:], made.repairs) == (
@@ -113,7 +113,7 @@ def test_a_signed_compaction_block_opens_the_conversation():
 
 
 @both_apis
-def test_i1_a_foreign_id_is_mapped_on_both_sides(api):
+def test_a_foreign_id_is_mapped_on_both_sides(api):
     made = sent([GO, asst(call("fn.ls:0")), user(result("fn.ls:0"))], api)
     assert sketch(made)[1:] == [
         ("assistant", "call(fn_ls_0_bc9e07293)"),
@@ -138,7 +138,7 @@ def test_requests_are_the_same_in_every_process():
 
 
 @both_apis
-def test_i2_calls_with_one_id_are_paired_in_order(api):
+def test_calls_with_one_id_are_paired_in_order(api):
     made = sent([GO, asst(call("a"), call("a")), user(result("a", "1"), result("a", "2"))], api)
     _, calls, results = ec.parse_messages(made.messages, api, None)
     assert len({each.id for each in calls.content}) == 2
@@ -151,12 +151,12 @@ def test_i2_calls_with_one_id_are_paired_in_order(api):
 @pytest.mark.parametrize(
     ("name", "legal"), [("web.open", "web_open"), ("", "tool"), ("n" * 70, "n" * 64)]
 )
-def test_i3_names_are_made_legal(name, legal):
+def test_names_are_made_legal(name, legal):
     made = sent([GO, asst(call("a", name=name)), user(result("a"))])
     assert made.messages[1]["content"][0]["toolUse"]["name"] == legal
 
 
-def test_i4_mistral_gets_nine_characters():
+def test_mistral_gets_nine_characters():
     made = sent(
         [GO, asst(call("toolu_01AbCdEfGh")), user(result("toolu_01AbCdEfGh"))], model=MISTRAL
     )
@@ -169,7 +169,7 @@ def test_an_id_that_the_target_takes_is_left_alone():
 
 
 @both_apis
-def test_b3_an_emptied_message_is_dropped(api):
+def test_an_emptied_message_is_dropped(api):
     assert sketch(sent([user("a"), asst(" "), user("b")], api)) == [("user", "a", "b")]
 
 
@@ -196,7 +196,7 @@ def test_a_failure_is_put_in_words_for_a_model_without_status():
 
 
 @both_apis
-def test_q1_without_tools_calls_and_results_become_text(api):
+def test_without_tools_calls_and_results_become_text(api):
     history = [GO, asst(think("x", "s"), call("a", '{"q":1}')), user(result("a", "42"))]
     assert sketch(sent(history, api, has_tools=False))[1:] == [
         ("assistant", "think(x,s)", 'Tool call a: lookup({"q":1})'),
@@ -204,7 +204,7 @@ def test_q1_without_tools_calls_and_results_become_text(api):
     ]
 
 
-def test_q2_a_later_document_is_renamed():
+def test_a_later_document_is_renamed():
     history = [user("a", document()), asst("ok"), user("b", document(), document("a.b  c"))]
     turns = sketch(sent(history))
     assert turns[0] == ("user", "a", "document(report)")
@@ -220,7 +220,7 @@ def test_a_document_gets_text_and_a_turn_apart_from_results():
     ]
 
 
-def test_q3_a_cache_point_after_reasoning_is_omitted():
+def test_a_cache_point_after_reasoning_is_omitted():
     made = sent([GO, asst(think("x", "s"), CACHE_POINT, "y", CACHE_POINT), GO])
     assert sketch(made)[1] == ("assistant", "think(x,s)", "y", "cachePoint")
 
@@ -261,18 +261,18 @@ def test_the_cache_option_marks_the_system_prompt_and_the_last_two_user_turns():
         ({"b": b"\0\xff"}, '{"b":"AP8="}'),
     ],
 )
-def test_q4_json_that_converse_rejects_is_sent_as_text(value, text):
+def test_json_that_converse_rejects_is_sent_as_text(value, text):
     made = sent([GO, asst(call("a")), user(result("a", [ec.Json(value)]))])
     assert made.messages[2]["content"][0]["toolResult"]["content"] == [{"text": text}]
 
 
 @both_apis
-def test_q5_a_request_never_ends_in_reasoning(api):
+def test_a_request_never_ends_in_reasoning(api):
     made = sent([GO, asst(think("x", "s"))], api)
     assert sketch(made)[1:] == [("assistant", "think(x,s)"), ("user", "(continue)")]
 
 
-def test_q6_llama_gets_results_by_themselves():
+def test_llama_gets_results_by_themselves():
     made = sent([GO, asst(call("a")), user(result("a"), "go")], model=LLAMA)
     assert sketch(made)[2:] == [("user", "result(a)"), ("assistant", "(noted)"), ("user", "go")]
 
@@ -302,7 +302,7 @@ def test_a_later_system_message_stays_one_only_where_the_model_allows(api):
     assert sketch(sent(history, api, BINDING))[2:] == [("user", "b"), ("system", "now")]
 
 
-def test_m2_redacted_state_goes_only_to_its_vendor():
+def test_redacted_state_goes_only_to_its_vendor():
     history = [
         GO,
         asst(ec.RedactedReasoning(b"rsn"), "y", model=GROK),
@@ -321,7 +321,7 @@ def test_gpt_takes_only_the_same_models_redacted_reasoning():
     assert rules(sent(history, model="us.openai.gpt-6")) == [("foreign-reasoning", 1)]
 
 
-def test_m3_unsigned_reasoning_needs_the_opt_in_and_its_own_vendor():
+def test_unsigned_reasoning_needs_the_opt_in_and_its_own_vendor():
     oss, r1 = "openai.gpt-oss-120b-1:0", "us.deepseek.r1-v1:0"
 
     def reply(writer, model, **options):
@@ -336,7 +336,7 @@ def test_m3_unsigned_reasoning_needs_the_opt_in_and_its_own_vendor():
     assert own == {"reasoningContent": {"reasoningText": {"text": "x"}}}
 
 
-def test_m4_an_opaque_profile_keeps_its_reasoning():
+def test_an_opaque_profile_keeps_its_reasoning():
     history = [GO, asst(think("x", "s"), "y", model=OPAQUE), GO]
     assert signatures(sent(history, model=OPAQUE)) == signatures(sent(history)) == ["s"]
     assert signatures(sent(history, model=OPAQUE, vendor="amazon")) == []
@@ -350,14 +350,14 @@ def test_another_vendor_on_the_anthropic_api_gets_only_its_own_signatures():
 
 
 @both_apis
-def test_d2_a_lone_surrogate_is_sent_as_a_replacement_character(api):
+def test_a_lone_surrogate_is_sent_as_a_replacement_character(api):
     history = [GO, asst(call("a", '{"k":"\\ud83d"}')), user(result("a", "x\ud83d"))]
     made = sent(history, api)
     assert made.json().decode().count("\ufffd") == 2
     assert rules(made) == [("lone-surrogate", 1), ("lone-surrogate", 2)]
 
 
-def test_d6_media_is_raw_for_boto3_and_encoded_once_on_the_wire():
+def test_media_is_raw_for_boto3_and_encoded_once_on_the_wire():
     history = [user("see", ec.Media("image", "png", b"\0\xff"))]
     made = sent(history)
     assert made.messages[0]["content"][1] == {
@@ -411,7 +411,7 @@ def test_a_guarded_question_reaches_anthropic_as_text():
     assert sketch(sent([user(guarded)], "anthropic")) == [("user", "Why?")]
 
 
-def test_x2_a_reset_withholds_all_reasoning_before_it():
+def test_a_reset_withholds_all_reasoning_before_it():
     history = [
         GO,
         asst(think("a", "s1"), "x"),
@@ -424,7 +424,7 @@ def test_x2_a_reset_withholds_all_reasoning_before_it():
     assert (signatures(made), rules(made)) == (["s2"], [("reset-reasoning", 1)])
 
 
-def test_x3_a_reply_made_while_withheld_reasoning_was_sent_is_stale():
+def test_a_reply_made_while_withheld_reasoning_was_sent_is_stale():
     def history(third):
         middle = asst(ec.RedactedReasoning(b"rsn"), "b", model=GROK)
         return [
@@ -442,7 +442,7 @@ def test_x3_a_reply_made_while_withheld_reasoning_was_sent_is_stale():
     assert signatures(sent(history(BINDING), model=BINDING)) == ["s1", "s3"]
 
 
-def test_x3_a_reset_from_the_middle_keeps_the_first_and_what_comes_later():
+def test_a_reset_from_the_middle_keeps_the_first_and_what_comes_later():
     turns = [each for n in "1234" for each in (GO, asst(think("", f"s{n}"), n, model=BINDING))]
     history = [*turns[:6], ec.ResetReasoning(since=3), *turns[6:], GO]
     assert signatures(sent(history, model=BINDING)) == ["s1", "s4"]
@@ -528,11 +528,6 @@ def test_a_history_that_cannot_be_a_request_says_why(history, cause):
         ec.replay(history, "converse", CLAUDE)
 
 
-def test_invoke_is_not_a_target():
-    with pytest.raises(ec.ArgumentError, match="invoke=True"):
-        ec.replay([GO], "invoke", CLAUDE)
-
-
 def test_thousands_of_calls_with_one_id_each_get_their_own():
     count = 20_000
     history = [GO, asst(*[call("a")] * count), user(*[result("a")] * count)]
@@ -547,15 +542,6 @@ def test_an_open_server_call_survives_only_tool_results(after):
     reply = asst(SEARCH, call("a"), api="anthropic")
     assert sent([GO, reply, user(result("a"))], "anthropic").repairs == []
     assert sketch(sent([GO, reply, after], "anthropic"))[1] == ("assistant", "call(a)")
-
-
-@pytest.mark.parametrize(
-    "media", [ec.Media("audio", "mp3", b"x"), ec.Media("video", "mp4", reference="s3://b/v")]
-)
-def test_media_that_a_result_cannot_hold_is_noted(media):
-    made = sent([GO, asst(call("a")), user(result("a", [media]))], model=NOVA)
-    content = made.messages[2]["content"][0]["toolResult"]["content"]
-    assert content == [{"text": f"({media.kind} omitted)"}]
 
 
 def test_cache_markers_inside_results_count_too():

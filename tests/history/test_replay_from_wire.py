@@ -66,7 +66,7 @@ def tool_use(call_id, value):
     return {"toolUse": {"toolUseId": call_id, "name": "lookup", "input": value}}
 
 
-def test_r3_redacted_bytes_return_byte_for_byte(next_request):
+def test_redacted_bytes_return_byte_for_byte(next_request):
     data = bytes(range(256))
     made = next_request(wire.converse(wire.redacted(0, data), wire.call(1, "a"), stop="tool_use"))
     assert made.messages[1]["content"] == [
@@ -77,7 +77,7 @@ def test_r3_redacted_bytes_return_byte_for_byte(next_request):
     assert made.repairs == []
 
 
-def test_o1_each_thinking_block_returns_in_place_with_its_own_signature(next_request):
+def test_each_thinking_block_returns_in_place_with_its_own_signature(next_request):
     stream = wire.converse(
         wire.thinking(0, "a", "s1"),
         wire.call(1, "a", '{"q":1}'),
@@ -95,17 +95,17 @@ def test_o1_each_thinking_block_returns_in_place_with_its_own_signature(next_req
     assert made.repairs == []
 
 
-def test_r2_a_signature_alone_returns_as_empty_reasoning_text(next_request):
+def test_a_signature_alone_returns_as_empty_reasoning_text(next_request):
     made = next_request(wire.converse(wire.thinking(0, "", "s"), wire.text(1, "y")))
     assert made.messages[1]["content"] == [signed("", "s"), {"text": "y"}]
 
 
-def test_o2_trailing_whitespace_in_reasoning_returns(next_request):
+def test_trailing_whitespace_in_reasoning_returns(next_request):
     made = next_request(wire.converse(wire.thinking(0, "x \n", "s"), wire.text(1, "y")))
     assert made.messages[1]["content"][0] == signed("x \n", "s")
 
 
-def test_r4_unsigned_reasoning_is_never_sent(next_request):
+def test_unsigned_reasoning_is_never_sent(next_request):
     made = next_request(wire.converse(wire.thinking(0, "x", None), wire.text(1, "y")))
     assert made.messages[1]["content"] == [{"text": "y"}]
     assert rules(made) == [("unsigned-reasoning", 1)]
@@ -121,7 +121,7 @@ def test_reasoning_from_a_cut_stream_is_never_sent(next_request):
 
 
 @pytest.mark.parametrize("blank", ["", "\n"])
-def test_b1_blank_text_is_stored_and_not_sent(next_request, blank):
+def test_blank_text_is_stored_and_not_sent(next_request, blank):
     stream = wire.converse(wire.text(0, blank), wire.call(1, "a"), stop="tool_use")
     assert ec.read_message(stream, "converse", model=CLAUDE).content[0] == ec.Text(blank)
     made = next_request(stream)
@@ -130,26 +130,26 @@ def test_b1_blank_text_is_stored_and_not_sent(next_request, blank):
 
 
 @pytest.mark.parametrize("api", ["converse", "anthropic"])
-def test_b2_a_placeholder_keeps_two_signed_blocks_apart(next_request, api):
+def test_a_placeholder_keeps_two_signed_blocks_apart(next_request, api):
     blocks = wire.thinking(0, "a", "s1"), wire.block_stop(1), wire.thinking(2, "b", "s2")
     made = next_request(wire.converse(*blocks, wire.call(3, "a"), stop="tool_use"), api)
     assert sketch(made)[1] == ("assistant", "think(a,s1)", "...", "think(b,s2)", "call(a)")
 
 
 @pytest.mark.parametrize("number", [2**53 + 1, 2**64, -(2**63) - 1, 10**399])
-def test_t4_large_integers_stay_exact(next_request, number):
+def test_large_integers_stay_exact(next_request, number):
     made = next_request(wire.converse(wire.call(0, "a", f'{{"n":{number}}}'), stop="tool_use"))
     assert made.messages[1]["content"] == [tool_use("a", {"n": number})]
     assert str(number).encode() in made.json()
 
 
-def test_d4_key_order_is_kept(next_request):
+def test_key_order_is_kept(next_request):
     made = next_request(wire.converse(wire.call(0, "a", '{"zz":1,"a":2}'), stop="tool_use"))
     assert b'"input":{"zz":1,"a":2}' in made.json()
 
 
 @pytest.mark.parametrize("raw", ['{"cmds":["a","b"', "[1]", '"x"', '{"a" 1}', "1" * 5000])
-def test_t3_t5_raw_input_is_wrapped_and_answered(raw):
+def test_raw_input_is_wrapped_and_answered(raw):
     stream = wire.converse(wire.call(0, "a", raw), stop="max_tokens")
     reply = ec.read_message(stream, "converse", model=CLAUDE)
     made = ec.replay([user("go"), reply], "converse", model=CLAUDE)
@@ -158,7 +158,7 @@ def test_t3_t5_raw_input_is_wrapped_and_answered(raw):
     assert sketch(made)[2] == ("user", "error(a)")
 
 
-def test_m1_claude_state_crosses_from_sse_to_converse_and_back(next_request):
+def test_claude_state_crosses_from_sse_to_converse_and_back(next_request):
     thinking = {"type": "thinking", "thinking": "", "signature": ""}
     events = wire.claude_events(
         wire.claude_block(0, thinking, {"type": "signature_delta", "signature": "s"}),
@@ -193,7 +193,7 @@ def test_unknown_converse_content_is_withheld_from_boto3_and_kept_for_http(next_
     assert kept.messages[1]["content"][1]["toolUse"]["novel"] == 1
 
 
-def test_u3_an_unknown_anthropic_block_goes_back_whole_unless_its_deltas_are_unknown():
+def test_an_unknown_anthropic_block_goes_back_whole_unless_its_deltas_are_unknown():
     events = wire.claude_events(
         wire.claude_block(0, {"type": "future", "k": 1}),
         wire.claude_block(1, {"type": "future", "k": ""}, {"type": "future_delta", "k": "x"}),

@@ -9,7 +9,7 @@ from tests.history.test_replay_from_wire import boto_body
 
 MODELS = [CLAUDE, BINDING, "us.anthropic.claude-opus-4-8", LLAMA, MISTRAL, NOVA, GROK]
 TARGETS = [("converse", model) for model in MODELS] + [
-    ("anthropic", model) for model in ("claude-sonnet-4-5", "claude-opus-5-6")
+    ("anthropic", model) for model in ("claude-sonnet-4-5", "claude-opus-5-6", "kimi-k2")
 ]
 
 one_of, pick = st.one_of, st.sampled_from
@@ -32,6 +32,8 @@ media = pick(
         ec.Media("image", reference="https://example.com/a.png"),
         ec.Media("document", "pdf", b"%PDF", "report"),
         ec.Media("document", "txt", name="a.txt", text="notes"),
+        ec.Media("document", "txt", b"cited", "b", citable=True),
+        ec.Media("image", "image/jpeg", b"\x89PNG"),
         ec.Media("video", "mp4", b"mp4"),
         ec.Media("audio", "mp3", b"mp3"),
         ec.Media("document", "pdf", name="stored", reference="s3://bucket/a.pdf"),
@@ -78,7 +80,8 @@ def replies(draw, number):
         at = draw(st.integers(0, len(blocks)))
         blocks[at:at] = server_work(number, draw(st.booleans()))
     origin = ec.Origin(api, model, ec.vendor_of(model))
-    return ec.Message("assistant", blocks, origin, complete=draw(st.integers(0, 5)) > 0)
+    reason = draw(pick(["end_turn"] * 9 + ["refusal"]))
+    return ec.Message("assistant", blocks, origin, reason, complete=draw(st.integers(0, 5)) > 0)
 
 
 @st.composite
@@ -89,8 +92,8 @@ def histories(draw):
         if kind == "reply":
             history.append(draw(replies(number)))
         elif kind == "marker":
-            covers = draw(st.integers(0, len(history)))
-            history.append(draw(pick([ec.ResetReasoning(), ec.Checkpoint("so far", covers)])))
+            checkpoint = ec.Checkpoint("so far", draw(st.integers(0, len(history))))
+            history.append(draw(pick([ec.ResetReasoning(), ec.ResetMedia(), checkpoint])))
         else:
             blocks = st.lists(one_of(texts, results, results, anything), max_size=4)
             history.append(ec.Message(kind, draw(blocks)))

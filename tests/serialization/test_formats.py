@@ -75,13 +75,13 @@ def test_other_encodings_of_the_same_data_are_read():
 
 
 @each_format
-def test_d5_integers_of_any_size(format):
+def test_integers_of_any_size(format):
     numbers = [2**64, 2 * 10**19 - 1, -(2**63) - 1, 10**5000, -(10**5000)]
     assert round_trip(holding(numbers), format) == holding(numbers)
 
 
 @each_format
-def test_d6_binary_is_encoded_once(format):
+def test_binary_is_encoded_once(format):
     history = [ec.Message.user(ec.Media("image", "png", b"\x00\xff"))]
     stored = PEERS[format][0](ec.dumps(history, format))["entries"][0]["content"][0]["data"]
     assert stored == ("AP8=" if format == "json" else b"\x00\xff")

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from eventcodec.apis.dialect import Dialect
 from eventcodec.apis.lookalikes import other_api_error, resemblance
 from eventcodec.apis.members import as_count, as_object
-from eventcodec.apis.vendors import vendor_of
+from eventcodec.apis.request_in import RequestParts
 from eventcodec.builder.reply import Reply
 from eventcodec.jsontext import copy_plain, parse_json
 from eventcodec.limits import Limits
 from eventcodec.message import Ending, Message, Origin
+from eventcodec.models import vendor_of
+
+if TYPE_CHECKING:
+    from eventcodec.apis.registry import ApiName
+    from eventcodec.apis.request_format import RequestFormat
 
 Event = dict[str, Any]
 
@@ -97,15 +101,21 @@ class Mapping:
 class Api(NamedTuple):
     """One line of the registry."""
 
-    name: str
+    name: ApiName
     wire: Callable[[Limits, bool], Wire]
     mapping: Callable[[Reply], Mapping]
     read_message: Callable[[Event, Origin], Message]
     """One message of a request, which it may take apart, as a `Message`."""
     read_ending: Callable[[Message], Ending | None]
     """What a whole reply's stop reason means, if it is one of the API's."""
-    dialect: Dialect | None
-    """How requests are written, where the API is a target of replay."""
+    is_request: Callable[[Event], bool]
+    """Whether a body has what only this API's requests have."""
+    read_request: Callable[[Event], RequestParts]
+    """Takes out of a body all that has a common form."""
+    request_format: Callable[[str | None], RequestFormat | None]
+    """How requests to a vendor's models are written, if they can be. It loads the rules."""
+    transport_fields: tuple[str, ...] = ()
+    """The members of a body that say only how it travels, and so belong to no other API's."""
     names_model: bool = True
-    replayed_as: str | None = None
-    """The API whose requests this one carries, where it has no dialect of its own."""
+    wraps_others: bool = False
+    """Whether its bodies are spelled as another API's are."""

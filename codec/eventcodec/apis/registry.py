@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
+
 from eventcodec.apis.anthropic.api import ANTHROPIC
 from eventcodec.apis.base import Api
 from eventcodec.apis.converse.api import CONVERSE
@@ -9,7 +12,11 @@ from eventcodec.apis.invoke.api import INVOKE
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Ending, Message
 
-APIS = {api.name: api for api in (CONVERSE, ANTHROPIC, INVOKE)}
+if TYPE_CHECKING:
+    from eventcodec.apis.request_format import RequestFormat
+
+ApiName = Literal["converse", "anthropic", "invoke"]
+APIS: dict[str, Api] = {api.name: api for api in (CONVERSE, ANTHROPIC, INVOKE)}
 
 
 def find_api(name: str) -> Api:
@@ -17,6 +24,12 @@ def find_api(name: str) -> Api:
     if api is None:
         raise ArgumentError(f"unknown API {excerpt(name)}; use one of {', '.join(APIS)}")
     return api
+
+
+@lru_cache(maxsize=64)
+def format_of(api: str | None, vendor: str | None) -> RequestFormat | None:
+    """How an API's requests to a vendor's models are written, if we know."""
+    return APIS[api].request_format(vendor) if api in APIS else None
 
 
 def ending_of(message: Message) -> Ending:

@@ -8,11 +8,12 @@ from argparse import Namespace
 from typing import Any, NamedTuple
 
 import eventcodec as ec
-from eventcodec.apis.registry import APIS
+from eventcodec.apis.registry import ApiName
 from eventcodec.cli.captures import is_capture
 from eventcodec.cli.files import read_input
 from eventcodec.cli.status import InputError
 from eventcodec.errors import excerpt
+from eventcodec.history.exchange import apis_of_request
 from eventcodec.jsontext import parse_json
 from eventcodec.limits import DEFAULT_LIMITS
 
@@ -26,17 +27,16 @@ class Conversation(NamedTuple):
     entries: list[ec.Entry]
     origin: ec.Origin
     """What a body was written for, or who wrote a history's latest reply."""
-    fields: dict[str, Any] | None = None
-    """A request body's other fields. `None` for anything but a whole body."""
-    first_message: int | None = None
-    """The position in `entries` of a body's `messages[0]`."""
+    request: ec.ParsedRequest | None = None
+    """The body that the entries came in, if any."""
+    is_whole: bool = False
+    """Whether that was a whole body, and not only its messages."""
 
     def label(self, position: int) -> str:
         """An entry's place, as its owner would look it up in the input."""
-        if self.first_message is None:
-            return f"entry {position}"
-        index = position - self.first_message
-        return "system" if index < 0 else f"messages[{index}]"
+        if position < 0:
+            return "request"
+        return f"entry {position}" if self.request is None else f"messages[{position}]"
 
 
 def read_conversation(options: Namespace) -> Conversation:
@@ -103,44 +103,26 @@ def _stored(entries: list[ec.Entry], options: Namespace) -> Conversation:
 
 
 def _from_body(value: Any, options: Namespace) -> Conversation:
-    fields = dict(value) if isinstance(value, dict) else {"messages": value}
-    messages, system = fields.pop("messages", None), fields.pop("system", None)
-    if not isinstance(messages, list):
+    body = value if isinstance(value, dict) else {"messages": value}
+    if not isinstance(body.get("messages"), list):
         raise InputError(
             'the JSON is neither a stored history, with "version" and "entries", '
             'nor a request body, with a list of "messages"'
         )
-    api = options.source or _detect_api(messages, fields)
-    named = fields.pop("modelId", None), fields.pop("model", None)
-    model = options.from_model or named[0] or named[1] or None
-    if not isinstance(model, str | None):
-        raise InputError(f"the body's model must be a string, not {excerpt(model)}")
-    vendor = ec.vendor_of(model) or ("anthropic" if api == "invoke" else None)
-    spelling = APIS[api].replayed_as or api
-    entries = ec.parse_messages(messages, spelling, model, vendor=vendor, system=system)
-    return Conversation(
-        list(entries),
-        ec.Origin(api, model, vendor),
-        fields if isinstance(value, dict) else None,
-        len(entries) - len(messages),
-    )
+    api = options.source or _detect_api(body)
+    request = ec.parse_request(body, api, *filter(None, [options.from_model]))
+    origin = ec.Origin(api, request.model, ec.vendor_of(request.model))
+    return Conversation(list(request.history), origin, request, isinstance(value, dict))
 
 
-def _detect_api(messages: list[Any], fields: dict[str, Any]) -> str:
-    """Anthropic's blocks have a `type`, and Converse's never do."""
-    typed = set()
-    for message in messages:
-        match message:
-            case {"content": str()}:
-                typed.add(True)
-            case {"content": list(blocks)}:
-                typed.update(["type" in block for block in blocks if isinstance(block, dict)])
-    if len(typed) > 1:
+def _detect_api(body: dict[str, Any]) -> ApiName:
+    # The messages' own spelling says more than a member beside them, which may be a stray.
+    claims = apis_of_request(body)
+    if len(claims) > 1:
+        claims = apis_of_request({"messages": body["messages"]})
+    if len(claims) != 1:
         raise InputError(
-            "the messages mix Converse's blocks with Anthropic's, which have a type; "
+            "the messages mix the blocks of two APIs, or do not show their own; "
             "pass --from with the API that they are meant for"
         )
-    if "anthropic_version" in fields:
-        return "invoke"
-    is_anthropic = typed.pop() if typed else bool(fields.keys() & {"model", "max_tokens"})
-    return "anthropic" if is_anthropic else "converse"
+    return claims[0].name

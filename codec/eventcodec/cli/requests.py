@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from typing import NamedTuple
+from inspect import signature
+from typing import Any, NamedTuple
 
 import eventcodec as ec
-from eventcodec.apis.registry import APIS
-from eventcodec.apis.vendors import resolve_vendor
-from eventcodec.cli import fields as body_fields
+from eventcodec.apis.registry import APIS, format_of
 from eventcodec.cli.conversations import Conversation, read_conversation
 from eventcodec.cli.status import InputError
 from eventcodec.cli.terminal import count, one_line
+from eventcodec.history.request import find_format
+from eventcodec.models import resolve_vendor
 
 
 class Outcome(NamedTuple):
@@ -28,43 +29,72 @@ def make_request(options: Namespace) -> Outcome:
         raise ec.ArgumentError("--max-tokens must be 1 or more")
     conversation = read_conversation(options)
     api, target = _choose_target(conversation, options)
-
-    fields, lost = body_fields.carry(conversation.fields or {}, conversation.origin, target)
+    parsed = conversation.request
+    settings = dict(parsed.options) if parsed else {}
+    if parsed and conversation.origin.api == api:  # What is in both goes on as it came.
+        settings = {name: value for name, value in settings.items() if name not in parsed.rest}
+        settings |= {"tool_choice": parsed.options.get("tool_choice")}
     if options.max_tokens:
-        body_fields.set_max_tokens(fields, api, options.max_tokens)
+        settings["max_tokens"] = options.max_tokens
     if options.tools is False:
-        body_fields.remove_tools(fields)
-    defines_tools = body_fields.defines_tools(fields)
-    has_tools = options.tools
-    if has_tools is None:
-        has_tools = defines_tools or conversation.fields is None
+        settings.update(tools=[], tool_choice=None)
+    elif not settings.get("tools") and (options.tools or not conversation.is_whole):
+        settings["tools"] = None  # The user will add them.
 
     request = ec.replay(
         conversation.entries + [ec.ResetReasoning()] * options.reset_reasoning,
-        APIS[api].replayed_as or api,
+        api,
         target.model,
         vendor=target.vendor,
-        has_tools=has_tools,
         cache=options.cache or False,
         keep_unknown=options.keep_unknown,
         unsigned_reasoning=options.unsigned_reasoning,
+        **settings,
     )
-    for name in fields.keys() & {"self", "invoke"}:  # They would be taken for `json`'s own.
+    fields, lost = _further_fields(parsed, conversation.origin, request) if parsed else ({}, [])
+    for name in fields.keys() & signature(request.json).parameters.keys() - {"fields"}:
         raise InputError(f"no API takes a body with a field named {name!r}")
-    body = request.json(invoke=api == "invoke", **fields)
 
-    repairs = [f"{conversation.label(r.position)}: {r.rule}: {r.reason}" for r in request.repairs]
+    repairs = [
+        f"{conversation.label(repair.position)}: {repair.rule}: {repair.reason}"
+        for repair in request.repairs
+    ]
     repairs += [f"{name}: left out: it cannot cross to this API and model" for name in lost]
     lacking = []
-    if api != "converse" and "max_tokens" not in fields:
+    try:
+        request.params(**fields)
+    except ec.ArgumentError:
         lacking.append("max_tokens (--max-tokens)")
-    if has_tools and not defines_tools and _calls_tools(conversation):
+    if settings["tools"] is None and _calls_tools(conversation):
         lacking.append("the tool definitions (or pass --no-tools)")
     summary = f"{count(len(repairs), 'repair')} for {target.model} over {api}"
-    return Outcome(body, [one_line(line) for line in repairs], one_line(summary), lacking)
+    lines = [one_line(line) for line in repairs]
+    return Outcome(request.json(**fields), lines, one_line(summary), lacking)
 
 
-def _choose_target(conversation: Conversation, options: Namespace) -> tuple[str, ec.Origin]:
+def _further_fields(
+    parsed: ec.ParsedRequest, source: ec.Origin, request: ec.Request
+) -> tuple[dict[str, Any], list[str]]:
+    """The members of a body that have no common form: those that can go on, and the others."""
+    rest = dict(parsed.rest)
+    if not request.settings.keys() & {"tools", "tool_choice"}:
+        rest.pop("tool_choice", None)
+    ours = find_format(request.api, request.vendor)
+    theirs = format_of(source.api, source.vendor) or ours
+    is_same_vendor = None in (source.vendor, request.vendor) or source.vendor == request.vendor
+    if source.api == request.api and is_same_vendor:
+        return rest, []
+    model_fields = theirs.take_model_fields(rest)
+    kept = ours.place_model_fields(model_fields) if is_same_vendor else {}
+    if source.api != request.api:
+        for name in (*APIS[str(source.api)].transport_fields, *parsed.options):
+            rest.pop(name, None)
+    if theirs.name == ours.name:
+        kept, rest = kept | rest, {}
+    return kept, [name for name, value in (model_fields | rest).items() if value not in (None, {})]
+
+
+def _choose_target(conversation: Conversation, options: Namespace) -> tuple[ec.ApiName, ec.Origin]:
     source = conversation.origin
     api = options.api or source.api
     if api not in APIS:
@@ -77,9 +107,7 @@ def _choose_target(conversation: Conversation, options: Namespace) -> tuple[str,
             raise ec.ArgumentError(f"models have other ids on {api}; pass --model")
         model = source.model
     vendor = resolve_vendor(model, vendor or (source.vendor if model == source.model else None))
-    if api == "invoke" and vendor not in ("anthropic", None):
-        raise ec.ArgumentError("InvokeModel bodies are written for Claude only; use --api converse")
-    return api, ec.Origin(api, model, vendor)
+    return APIS[api].name, ec.Origin(api, model, vendor)
 
 
 def _calls_tools(conversation: Conversation) -> bool:

@@ -10,15 +10,16 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eventcodec.apis.registry import ending_of
+from eventcodec.apis.registry import ApiName, ending_of
 from eventcodec.errors import ArgumentError, ReplayError
 from eventcodec.history.budget import Budget, checked_overhead, parts_of_size
 from eventcodec.history.cuts import is_prompt, safe_cuts
 from eventcodec.history.replay import Facts, replay, resolve_facts, target_of
-from eventcodec.history.request import Repair, Request
+from eventcodec.history.request import Request
 from eventcodec.history.shortening import shorten
 from eventcodec.history.window import Placed, Span, Window, entries_of, window_of
 from eventcodec.message import Checkpoint, Entry, Message, ResetReasoning
+from eventcodec.repairs.rule import Repair
 from eventcodec.streaming.origin import UNSTATED, Model
 
 INSTRUCTION = (
@@ -46,7 +47,7 @@ class CompactionPlan(Struct, frozen=True):
 
     def request(
         self,
-        api: str,
+        api: ApiName,
         model: Model = UNSTATED,
         *,
         vendor: str | None = None,
@@ -60,6 +61,9 @@ class CompactionPlan(Struct, frozen=True):
         """
         entries = list(self.entries)
         target = target_of(window_of(entries), api, model, vendor)
+        if options.get("tools") is not None:
+            options["tools"] = list(options["tools"])
+            has_tools = bool(options["tools"])
         if resolve_facts(target, api, facts).binds_prefix and (self.shortened or not has_tools):
             # Signatures cover the tools, used or not, and every word that came before.
             entries.append(ResetReasoning(self.shortened[0] if has_tools else 0))
@@ -68,7 +72,7 @@ class CompactionPlan(Struct, frozen=True):
             entries, api, model, vendor=vendor, has_tools=has_tools, facts=facts, **options
         )
         reason = "the summariser cannot read it whole"
-        request.repairs.extend([Repair("shortened", at, reason) for at in self.shortened])
+        request.repairs.extend([Repair("shortened", at, reason, True) for at in self.shortened])
         return request
 
     def checkpoint(self, summary: str | Message) -> Checkpoint:

@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 from collections.abc import Iterator
 
-from eventcodec.history.repairs.server_tools import answered_calls
+from eventcodec.apis.registry import format_of
 from eventcodec.history.window import Span
 from eventcodec.message import Message, ToolCall, ToolResult
+from eventcodec.repairs.server_tools import answered_calls
 
 _STILL_OPEN = sys.maxsize
 
@@ -42,7 +43,7 @@ def _server_ends(messages: list[Message]) -> dict[int, int]:
         call_id: index
         for index, message in enumerate(messages)
         if message.role == "assistant"
-        for call_id in answered_calls(message.content)
+        for call_id in answered_calls(message.content, format_of)
     }
     # A server call that has no result can still get one, until a prompt interrupts it.
     last_prompt = max([at for at, message in enumerate(messages) if is_prompt(message)], default=-1)

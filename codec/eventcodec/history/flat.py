@@ -11,7 +11,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eventcodec.apis.vendors import resolve_vendor
 from eventcodec.errors import ArgumentError, StorageError, StreamError, excerpt
 from eventcodec.history.flat_edits import Field, apply_edits, field_of
 from eventcodec.jsontext import is_well_formed, mend_surrogates, parse_json, write_json
@@ -30,6 +29,7 @@ from eventcodec.message import (
     format_arguments,
     is_json_object,
 )
+from eventcodec.models import resolve_vendor
 from eventcodec.serialization.formats import dumps, loads
 
 _STATE_KEY = "eventcodec"

@@ -4,44 +4,52 @@ from __future__ import annotations
 
 from typing import Any
 
-import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
 
-from eventcodec.errors import ArgumentError
-from eventcodec.history.facts import find_dialect
-from eventcodec.history.surrogates import well_formed
-
-_encode = msgspec.json.Encoder(enc_hook=str.__str__).encode  # The hook takes subclasses of str.
-
-
-class Repair(msgspec.Struct, frozen=True, gc=False):
-    """One way in which a request differs from the history entry at `position`."""
-
-    rule: str
-    position: int
-    reason: str
+from eventcodec.apis.registry import ApiName, find_api, format_of
+from eventcodec.apis.request_format import RequestFormat, encode_body
+from eventcodec.errors import ArgumentError, excerpt
+from eventcodec.repairs.rule import Repair
+from eventcodec.repairs.surrogates import well_formed
 
 
-class Request(msgspec.Struct, frozen=True):
-    """A history as one API takes it. `messages` and `system` go straight to its SDK."""
+class Request(Struct, frozen=True):
+    """A whole request, as one API takes it.
 
-    api: str
+    `messages` and `system` go straight to its SDK. `settings` has its tools and other members.
+    """
+
+    api: ApiName
     model: str | None
-    messages: list[dict[str, Any]]
-    system: list[dict[str, Any]]
+    messages: list[Any]
+    system: list[Any]
     repairs: list[Repair]
+    settings: dict[str, Any] = {}
+    vendor: str | None = None
 
-    def json(self, *, invoke: bool = False, **fields: Any) -> bytes:
-        """The HTTP body, with any further fields, such as `max_tokens` or `toolConfig`.
+    def params(self, /, **fields: Any) -> dict[str, Any]:
+        """Every keyword argument for the API's own SDK call, with any further ones.
+
+        Dicts merge at every depth. A value that `replay` has also set raises `ArgumentError`.
+        """
+        return find_format(self.api, self.vendor).params(self._sendable(), well_formed(fields))
+
+    def json(self, /, *, invoke: bool = False, **fields: Any) -> bytes:
+        """The same request as an HTTP body, with any further fields in the wire's spelling.
 
         With `invoke`, it is the body that Bedrock's InvokeModel takes for Claude.
         """
-        own = {"system": self.system} if self.system else {}
-        own["messages"] = self.messages
-        for name in own.keys() & fields.keys():
-            raise ArgumentError(f"{name} comes from the history, so it cannot be passed as well")
-        model = well_formed(self.model)  # It may be the one that a stream named.
-        body = find_dialect(self.api).write_body(well_formed(fields) | own, model, invoke)
-        try:
-            return _encode(body)
-        except (TypeError, ValueError, RecursionError) as error:
-            raise ArgumentError(f"the request has no JSON form: {error}") from None
+        format = find_format(self.api, self.vendor)
+        write = format.wrapped_body if invoke else format.body
+        return encode_body(write(self._sendable(), well_formed(fields)))
+
+    def _sendable(self) -> Request:
+        return replace(self, model=well_formed(self.model))  # It may be one that a stream named.
+
+
+def find_format(api: str, vendor: str | None) -> RequestFormat:
+    format = format_of(find_api(api).name, vendor)
+    if format is None:
+        raise ArgumentError(f"requests to {excerpt(vendor)} models cannot be written for {api!r}")
+    return format

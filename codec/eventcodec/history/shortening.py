@@ -6,12 +6,12 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eventcodec.history import placeholders
-from eventcodec.history.repairs.context import is_reasoning
-from eventcodec.history.repairs.tools import json_text
-from eventcodec.history.tokens import words_of
 from eventcodec.jsontext import write_json
 from eventcodec.message import Json, Media, Message, Native, Text, ToolCall, ToolResult
+from eventcodec.repairs import placeholders
+from eventcodec.repairs.media import words_of
+from eventcodec.repairs.tool_blocks import json_text
+from eventcodec.repairs.turn import is_reasoning
 
 
 def shorten(message: Message, length: int, keeps_reasoning: bool) -> Message:

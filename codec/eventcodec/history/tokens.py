@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from eventcodec.mediatypes import TEXT_FORMATS
 from eventcodec.message import (
     Block,
     Json,
@@ -16,6 +15,7 @@ from eventcodec.message import (
     ToolCall,
     ToolResult,
 )
+from eventcodec.repairs.media import words_of
 
 Counter = Callable[[str], int]
 
@@ -56,15 +56,6 @@ def _estimate_block(block: Block, count: Counter) -> int:
 
 def _encrypted(base64_length: int) -> int:
     return base64_length * 3 // 4 // _BYTES_PER_TOKEN
-
-
-def words_of(media: Media) -> str | None:
-    """A plain document's text."""
-    if media.text is not None:
-        return media.text if isinstance(media.text, str) else "".join(media.text)
-    if media.data is not None and media.format in TEXT_FORMATS:
-        return media.data.decode(errors="replace")
-    return None
 
 
 def _estimate_media(media: Media, count: Counter) -> int:

@@ -7,8 +7,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from eventcodec.errors import ReplayError, excerpt
-from eventcodec.history import placeholders
 from eventcodec.message import Checkpoint, Entry, Message, ResetMedia, ResetReasoning
+from eventcodec.repairs import placeholders
 
 Placed = tuple[int, Message]
 """A message with its position in the history."""

@@ -6,9 +6,9 @@ from enum import Enum
 from functools import lru_cache
 
 from eventcodec.apis.base import Api
-from eventcodec.apis.vendors import resolve_vendor
 from eventcodec.errors import ArgumentError
 from eventcodec.message import Origin
+from eventcodec.models import resolve_vendor
 
 
 class Unstated(Enum):

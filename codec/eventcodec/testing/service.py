@@ -15,10 +15,10 @@ from urllib.parse import unquote
 from msgspec.structs import replace
 
 from eventcodec.errors import ArgumentError, EventCodecError, StreamError
+from eventcodec.history.exchange import parse_messages
 from eventcodec.jsontext import parse_json, write_json
 from eventcodec.limits import DEFAULT_LIMITS
 from eventcodec.message import Block, Message, Reasoning, Usage
-from eventcodec.streaming.whole import parse_messages
 from eventcodec.testing.encoding import as_message, encode_events, encode_response
 from eventcodec.testing.ledger import Ledger
 from eventcodec.testing.rules.check import accept_request

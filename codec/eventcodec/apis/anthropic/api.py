@@ -1,9 +1,32 @@
 """The registry entry for Anthropic Messages."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from eventcodec.apis.anthropic import reader
 from eventcodec.apis.anthropic.mapping import AnthropicMapping
-from eventcodec.apis.anthropic.reader import API, read_ending, read_message
 from eventcodec.apis.anthropic.wire import AnthropicWire
-from eventcodec.apis.anthropic.writer import AnthropicDialect
 from eventcodec.apis.base import Api
 
-ANTHROPIC = Api(API, AnthropicWire, AnthropicMapping, read_message, read_ending, AnthropicDialect())
+if TYPE_CHECKING:
+    from eventcodec.apis.request_format import RequestFormat
+
+
+def _request_format(vendor: str | None) -> RequestFormat | None:
+    from eventcodec.apis.anthropic.request_out import FORMAT
+
+    return FORMAT
+
+
+ANTHROPIC = Api(
+    name=reader.API,
+    wire=AnthropicWire,
+    mapping=AnthropicMapping,
+    read_message=reader.read_message,
+    read_ending=reader.read_ending,
+    is_request=reader.is_request,
+    read_request=reader.read_request,
+    request_format=_request_format,
+    transport_fields=("stream", "anthropic_version"),
+)

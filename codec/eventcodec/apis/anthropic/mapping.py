@@ -16,7 +16,6 @@ from eventcodec.apis.anthropic.deltas import (
 )
 from eventcodec.apis.anthropic.errors import anthropic_error, is_error
 from eventcodec.apis.anthropic.reader import API, read_block, read_citation, take_content
-from eventcodec.apis.anthropic.writer import write_abandoned
 from eventcodec.apis.base import Event, Mapping
 from eventcodec.apis.lookalikes import CLAUDE_EVENTS
 from eventcodec.apis.members import as_object, if_kind, take, take_optional, take_role, without
@@ -237,6 +236,9 @@ class AnthropicMapping(Mapping):
             self.reply.keep_at(index, API, self.blocks.admit(rest))
         # A fallback block takes the index of the one that was given up.
         if incomplete and not (index in self._fallback_indexes and self._is_native(index)):
+            # Rare, and it would make every program that decodes load the rules for requests.
+            from eventcodec.apis.anthropic.request_out import write_abandoned
+
             for block in self.blocks.abandon(index):
                 self.reply.keep(API, {"index": index, "incomplete": write_abandoned(block)})
         else:

@@ -1,11 +1,11 @@
-"""Whole Anthropic blocks and messages, as typed ones.
+"""Whole Anthropic requests, messages and blocks, as typed ones.
 
 Each function takes apart the private copy that it is given. What is left becomes `extra`.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Final
 
 from eventcodec.apis.members import (
     as_blob,
@@ -15,7 +15,9 @@ from eventcodec.apis.members import (
     take,
     take_optional,
     take_role,
+    without,
 )
+from eventcodec.apis.request_in import RequestParts, as_tool, contents_of, take_options, tool_named
 from eventcodec.frozen import unshared
 from eventcodec.message import (
     UNMAPPED,
@@ -35,8 +37,9 @@ from eventcodec.message import (
     ToolResult,
     format_arguments,
 )
+from eventcodec.tools import Tool
 
-API = "anthropic"
+API: Final = "anthropic"
 
 ENDINGS: dict[str, Ending] = {
     "end_turn": "finished",
@@ -49,6 +52,14 @@ ENDINGS: dict[str, Ending] = {
     "server_timeout": "cut",
     "refusal": "refused",
     "schema_enforcement_failed": "failed",
+}
+CHOICES = {"auto": "auto", "required": "any", "none": "none"}
+SAMPLING = ("temperature", "top_p", "top_k")
+_OPTIONS = {
+    "max_tokens": "max_tokens",
+    "temperature": "temperature",
+    "top_p": "top_p",
+    "stop_sequences": "stop",
 }
 # For each kind of citation: its type, and the names of its index, start and end.
 CITATIONS = {
@@ -70,6 +81,39 @@ MEDIA_TYPES = {
     ("image", "webp"): "image/webp",
     ("document", "pdf"): "application/pdf",
 }
+
+
+def is_request(body: dict[str, Any]) -> bool:
+    """Whether a body has what only this API's have."""
+    is_typed = (
+        type(each) is str or "type" in (if_kind(each, dict) or ()) for each in contents_of(body)
+    )
+    return any(is_typed) or "model" in body or "max_tokens" in body
+
+
+def read_request(body: dict[str, Any]) -> RequestParts:
+    sampling = {name: body[name] for name in SAMPLING if name in body}
+    options = take_options(body, _OPTIONS)
+    body.update(sampling)  # Replay writes none for this API, so they must also stay here.
+    tools = [_read_tool(tool) for tool in take_optional(body, "tools", list) or ()]
+    options["tools"] = tools
+    choice = if_kind(body.get("tool_choice"), dict) or {}
+    kinds = [kind for kind, spelling in CHOICES.items() if spelling == choice.get("type")]
+    if tools and (common := kinds[0] if kinds else tool_named(choice.get("name"), tools)):
+        options["tool_choice"] = common
+        body["tool_choice"] = without(choice, ("type", "name"))
+        if not body["tool_choice"]:
+            del body["tool_choice"]
+    messages, model = take(body, "messages", list), take_optional(body, "model", str)
+    return RequestParts(messages, body.pop("system", None), model, options)
+
+
+def _read_tool(value: object) -> Tool | Native:
+    tool = as_object(value, "a tool")
+    members = {name: member for name, member in tool.items() if member is not None}
+    is_custom = members.get("type", "custom") == "custom"
+    typed = as_tool(API, without(members, ("input_schema",)), tool.get("input_schema"))
+    return typed if is_custom and typed else Native(API, tool)
 
 
 def read_ending(message: Message) -> Ending | None:
@@ -106,6 +150,7 @@ def read_block(value: object) -> Block:
         call_id = take(block, "tool_use_id", str)
         content = tuple([_read_result_block(item) for item in take_content(block, False)])
         is_error = bool(block.get("is_error")) and take(block, "is_error", bool)
+        is_error = is_error or block.get("status") == "failed"
         return ToolResult(call_id, content, is_error, _extra(block))
     return _read_plain_block(kind, block)
 

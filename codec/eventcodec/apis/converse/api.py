@@ -1,17 +1,32 @@
 """The registry entry for Converse."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from eventcodec.apis.base import Api
+from eventcodec.apis.converse import reader
 from eventcodec.apis.converse.mapping import ConverseMapping
-from eventcodec.apis.converse.reader import API, read_ending, read_message
 from eventcodec.apis.converse.wire import ConverseWire
-from eventcodec.apis.converse.writer import ConverseDialect
+
+if TYPE_CHECKING:
+    from eventcodec.apis.request_format import RequestFormat
+
+
+def _request_format(vendor: str | None) -> RequestFormat | None:
+    from eventcodec.apis.converse.request_out import FORMAT
+
+    return FORMAT
+
 
 CONVERSE = Api(
-    API,
-    ConverseWire,
-    ConverseMapping,
-    read_message,
-    read_ending,
-    ConverseDialect(),
+    name=reader.API,
+    wire=ConverseWire,
+    mapping=ConverseMapping,
+    read_message=reader.read_message,
+    read_ending=reader.read_ending,
+    is_request=reader.is_request,
+    read_request=reader.read_request,
+    request_format=_request_format,
     names_model=False,
 )

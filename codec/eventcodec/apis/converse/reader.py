@@ -1,11 +1,11 @@
-"""Whole Converse blocks and messages, as typed ones.
+"""Whole Converse requests, messages and blocks, as typed ones.
 
 Each function takes apart the private copy that it is given. What is left becomes `extra`.
 """
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Final
 
 from eventcodec.apis.members import (
     as_blob,
@@ -15,7 +15,9 @@ from eventcodec.apis.members import (
     take,
     take_optional,
     take_role,
+    without,
 )
+from eventcodec.apis.request_in import RequestParts, as_tool, contents_of, take_options, tool_named
 from eventcodec.frozen import unshared
 from eventcodec.mediatypes import MediaKind
 from eventcodec.message import (
@@ -37,8 +39,9 @@ from eventcodec.message import (
     ToolResult,
     format_arguments,
 )
+from eventcodec.tools import Tool
 
-API = "converse"
+API: Final = "converse"
 SERVER_TOOL_USE = "server_tool_use"
 MEDIA_KINDS: tuple[MediaKind, ...] = ("image", "document", "audio", "video")
 ENDINGS: dict[str, Ending] = {
@@ -53,6 +56,16 @@ ENDINGS: dict[str, Ending] = {
     "malformed_model_output": "failed",
     "malformed_tool_use": "failed",
 }
+MODEL_FIELDS = "additionalModelRequestFields"
+CHOICES = {"auto": "auto", "required": "any"}
+_OPTIONS = {
+    "max_new_tokens": "max_tokens",  # Nova's first spelling, through InvokeModel.
+    "maxTokens": "max_tokens",
+    "temperature": "temperature",
+    "topP": "top_p",
+    "stopSequences": "stop",
+}
+_GROUPS = ("inferenceConfig", "toolConfig", MODEL_FIELDS)
 LOCATIONS = {
     "documentChar": "char",
     "documentPage": "page",
@@ -60,6 +73,42 @@ LOCATIONS = {
     "searchResultLocation": "search_result",
     "web": "web",
 }
+
+
+def is_request(body: dict[str, Any]) -> bool:
+    """Whether a body has what only this API's have."""
+    is_untyped = (type(each) is dict and "type" not in each for each in contents_of(body))
+    return any(is_untyped) or not body.keys().isdisjoint(("modelId", *_GROUPS))
+
+
+def read_request(body: dict[str, Any]) -> RequestParts:
+    groups = {name: take_optional(body, name, dict) or {} for name in _GROUPS}
+    inference, config, model_fields = groups.values()
+    options = take_options(inference, _OPTIONS)
+    tools = [_read_tool(tool) for tool in take_optional(config, "tools", list) or ()]
+    options["tools"] = tools
+    if tools and (choice := _read_choice(config.get("toolChoice"), tools)):
+        options["tool_choice"] = choice
+        del config["toolChoice"]
+    elif tools and model_fields.get("tool_choice") == {"type": "none"}:
+        options["tool_choice"] = model_fields.pop("tool_choice")["type"]
+    body.update({name: rest for name, rest in groups.items() if rest})
+    messages, model = take(body, "messages", list), take_optional(body, "modelId", str)
+    return RequestParts(messages, body.pop("system", None), model, options)
+
+
+def _read_tool(value: object) -> Tool | Native:
+    match tool := as_object(value, "a tool"):
+        case {"toolSpec": {"inputSchema": {"json": schema}} as spec} if len(tool) == 1:
+            return as_tool(API, without(spec, ("inputSchema",)), schema) or Native(API, tool)
+    return Native(API, tool)
+
+
+def _read_choice(choice: object, tools: list[Tool | Native]) -> str | Tool | None:
+    match choice:
+        case {"tool": {"name": name}}:
+            return tool_named(name, tools)
+    return next((kind for kind, spelling in CHOICES.items() if choice == {spelling: {}}), None)
 
 
 def read_ending(message: Message) -> Ending | None:

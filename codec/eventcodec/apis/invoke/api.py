@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from eventcodec.apis.anthropic import reader as claude
-from eventcodec.apis.base import Api, Event
-from eventcodec.apis.converse import reader as nova
-from eventcodec.apis.invoke.mapping import API, GUARDRAIL, InvokeMapping
+from typing import TYPE_CHECKING
+
+from eventcodec.apis.base import Api
+from eventcodec.apis.invoke import reader
+from eventcodec.apis.invoke.mapping import InvokeMapping
 from eventcodec.apis.invoke.wire import InvokeWire
-from eventcodec.message import Ending, Message, Origin
+
+if TYPE_CHECKING:
+    from eventcodec.apis.request_format import RequestFormat
 
 
-def _read_message(message: Event, origin: Origin) -> Message:
-    content = message.get("content")
-    first = content[0] if type(content) is list and content else None
-    is_nova = type(first) is dict and "type" not in first
-    return (nova.read_message if is_nova else claude.read_message)(message, origin)
+def _request_format(vendor: str | None) -> RequestFormat | None:
+    from eventcodec.apis.invoke.request_out import FORMATS
 
-
-def _read_ending(message: Message) -> Ending | None:
-    if message.extra.get(API, {}).get(GUARDRAIL) == "INTERVENED":
-        return "refused"
-    return claude.read_ending(message) or nova.read_ending(message)
+    return FORMATS.get(vendor)
 
 
 INVOKE = Api(
-    API, InvokeWire, InvokeMapping, _read_message, _read_ending, None, replayed_as=claude.API
+    name=reader.API,
+    wire=InvokeWire,
+    mapping=InvokeMapping,
+    read_message=reader.read_message,
+    read_ending=reader.read_ending,
+    is_request=reader.is_request,
+    read_request=reader.read_request,
+    request_format=_request_format,
+    transport_fields=("anthropic_version", "schemaVersion", "contentType", "accept"),
+    wraps_others=True,
 )

@@ -10,6 +10,7 @@ from eventcodec.apis.anthropic.errors import is_error
 from eventcodec.apis.anthropic.mapping import AnthropicMapping, as_sent, holds_content
 from eventcodec.apis.base import Event, Mapping
 from eventcodec.apis.converse.mapping import TOKEN_COUNTS, ConverseMapping
+from eventcodec.apis.invoke.reader import API, GUARDRAIL
 from eventcodec.apis.invoke.wire import unwrap_chunk
 from eventcodec.apis.lookalikes import CLAUDE_EVENTS, CONVERSE_EVENTS, resemblance
 from eventcodec.apis.members import without
@@ -18,10 +19,7 @@ from eventcodec.builder.reply import Reply
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import raise_if_exception
 
-API = "invoke"
-
 _METRICS = "amazon-bedrock-invocationMetrics"
-GUARDRAIL = "amazon-bedrock-guardrailAction"
 _ADDITIONS = (_METRICS, GUARDRAIL, "amazon-bedrock-trace")
 _CLAUDE_TYPES = (*CLAUDE_EVENTS, "ping", "message")
 

@@ -17,7 +17,10 @@ def run(options: Namespace) -> Status:
     if format is None:
         raise ec.ArgumentError(f"the extension of {output.path!r} names no format; pass --to")
     conversation = read_conversation(options)
-    output.history(conversation.entries, format)
-    if conversation.fields:
-        tell(one_line(f"a history has no place for {', '.join(conversation.fields)}"))
+    request = conversation.request
+    settings = {} if request is None else request.options | request.rest
+    system = [ec.Message("system", settings.pop("system"))] if "system" in settings else []
+    output.history([*system, *conversation.entries], format)
+    if names := [name for name, value in settings.items() if value != []]:
+        tell(one_line(f"a history has no place for {', '.join(names)}"))
     return Status.OK

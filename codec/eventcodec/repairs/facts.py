@@ -1,0 +1,75 @@
+"""What a model takes in a request. Each API's folder has the rows for its models."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Row = tuple[str, str, Mapping[str, Any]]
+"""A pattern for the vendor, a pattern to find in the model's name, and facts."""
+
+
+class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a model takes in a request. The defaults describe a model that we know nothing of."""
+
+    # Reasoning
+    signed_reasoning: bool = True
+    redacted_reasoning: Literal["vendor", "model", "none"] = "vendor"
+    """Whose redacted reasoning it takes: any of its vendor's models', only its own, or none."""
+    unsigned_reasoning: bool = False
+    """Whether it takes its vendor's unsigned reasoning back, where the caller opts in."""
+    reasoning_beside_calls: bool = False
+    """Whether a reply with calls must come back with reasoning, unsigned or empty if need be."""
+    binds_prefix: bool = False
+    """Whether a signature holds only while all that came before it is unchanged."""
+
+    # Turns
+    prefill: bool = True
+    """Whether a request may end with an assistant message."""
+    system_messages: bool = False
+    """Whether system messages may stand in mid-conversation."""
+    text_after_calls: bool = True
+
+    # Tools
+    result_status: bool = True
+    beside_results: Literal["anything", "text", "nothing"] = "text"
+    """What may share a turn with tool results. "text" includes images."""
+    tool_ids: Literal["api", "plain", "nine"] = "plain"
+    """Whatever the API allows; letters, digits, `_` and `-`; or nine letters and digits."""
+    tool_choices: tuple[str, ...] = ("auto", "required", "none", "tool")
+
+    # Media
+    media: tuple[str, ...] = ("image", "document", "audio", "video")
+    references: tuple[str, ...] = ("s3", "url", "file")
+    """The places other than the request that media may come from."""
+    result_media: tuple[str, ...] = ("image", "document", "video")
+    """The kinds that may stand inside a result. "text" is a plain document alone."""
+    result_references: bool = True
+    """Whether a document or a video inside a result may be given by a reference."""
+    error_result_media: bool = True
+    citations: bool = True
+
+    # Caching
+    cache_points: bool = True
+    caches_any_document: bool = False
+    """Whether a cache point may follow a document that is no PDF and has no citations."""
+    caches_only_text: bool = False
+    """Whether a cache point must follow text, which rules out results, media and tools."""
+    cache_ttl: bool = True
+
+    # Settings
+    sampling: Literal["both", "either", "none"] = "both"
+    """Which of `temperature` and `top_p` it takes."""
+    stop_sequences: bool = True
+
+
+def matching_rows(rows: Iterable[Row], vendor: str | None, name: str | None) -> dict[str, Any]:
+    """The facts of all the rows that match a model. Later rows win."""
+    facts: dict[str, Any] = {}
+    for vendors, pattern, row in rows:
+        if re.fullmatch(vendors, vendor or "") and re.search(pattern, name or ""):
+            facts |= row
+    return facts

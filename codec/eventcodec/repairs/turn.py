@@ -1,0 +1,115 @@
+"""A message on its way into a request."""
+
+from __future__ import annotations
+
+from typing import Any, Literal
+
+from msgspec.structs import replace
+
+from eventcodec.message import (
+    NO_EXTRA,
+    Media,
+    Message,
+    Origin,
+    Reasoning,
+    RedactedReasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+
+Place = Literal["tools", "system", "instruction", "message", "result"]
+"""Where a block stands. An instruction is a system message in mid-conversation."""
+
+OUTSIDE_HISTORY = -1
+"""The position of what `replay` takes as an option: a system prompt, tools and settings."""
+
+GAP = Text("")
+"""Holds the place of a withheld block, so that the reasoning on either side stays apart."""
+
+OMITTED = Text("")
+"""Holds the place of withheld reasoning, until all the rules for signatures have run."""
+
+# In `Turn.kinds`, beside the blocks' types.
+CITED = "cited"
+EXTRA = "extra"
+SERVER = "server"
+SIGNED = "signed"
+
+
+class Turn:
+    """`blocks` is what will be sent. `message` is what was stored.
+
+    Up to `Resets`, rules only exchange blocks, so each still stands where its original does.
+    """
+
+    def __init__(self, position: int, message: Message, origin: Origin, place: Place) -> None:
+        self.position = position
+        self.message = message
+        self.origin = origin  # The message's, with its vendor worked out.
+        self.place = place
+        self.role: str = message.role
+        self.blocks: list[Any] = list(message.content)
+        self.members: dict[str, Any] | None = None  # What it sends beside its role and content.
+        self.kinds: set[object] = set()  # All that it has held, so that a rule can pass it by.
+        self.note_kinds(self.blocks)
+
+    def note_kinds(self, blocks: Any) -> None:
+        kinds = self.kinds
+        for block in blocks:
+            kind = type(block)
+            kinds.add(kind)
+            if block.extra is not NO_EXTRA:
+                kinds.add(EXTRA)
+            if kind is ToolResult:
+                self.note_kinds(block.content)
+            elif kind is Text or kind is ToolCall or kind is Media:
+                if block.signature is not None:
+                    kinds.add(SIGNED)
+                if kind is Text and block.citations:
+                    kinds.add(CITED)
+                elif kind is ToolCall and block.server:
+                    kinds.add(SERVER)
+
+    def is_leading(self) -> bool:
+        """Whether it precedes the conversation: the tools, or part of the system prompt."""
+        return self.place == "system" or self.place == "tools"
+
+    def restart(self, blocks: list[Any]) -> None:
+        """Go on as if the message had been stored with these blocks."""
+        self.message = replace(self.message, content=tuple(blocks))
+        self.blocks = blocks
+        self.note_kinds(blocks)
+
+    def copy(self) -> Turn:
+        twin = Turn(self.position, self.message, self.origin, self.place)
+        twin.role = self.role
+        twin.blocks = list(self.blocks)
+        twin.members = self.members
+        twin.kinds = set(self.kinds)
+        return twin
+
+    def spawn(self, role: Any, blocks: list[Any]) -> Turn:
+        """A turn that the history lacks, made on this one's account."""
+        return Turn(self.position, Message(role, blocks), Origin(), "message")
+
+
+def is_reasoning(block: object) -> bool:
+    return type(block) is Reasoning or type(block) is RedactedReasoning
+
+
+def is_signed(block: Any) -> bool:
+    """Whether a block holds state that only its issuer can read."""
+    kind = type(block)
+    if kind is RedactedReasoning:
+        return len(block.data) > 0
+    if kind is Reasoning or kind is Text or kind is ToolCall or kind is Media:
+        return bool(block.signature)
+    return False
+
+
+def is_blank(block: Any) -> bool:
+    if type(block) is not Text:
+        return False
+    text = block.text
+    return (not text or text.isspace()) and not block.signature
