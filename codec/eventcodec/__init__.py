@@ -77,6 +77,7 @@ if TYPE_CHECKING:
     from eventcodec.serialization.formats import dumps, loads
     from eventcodec.storage.async_store import AsyncStore
     from eventcodec.storage.store import Store
+    from eventcodec.streaming.retries import is_retryable
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
     _LAZY = {
@@ -91,6 +92,7 @@ else:
         "storage.async_store": ("AsyncStore",),
         "serialization.formats": ("dumps", "loads"),
         "storage.store": ("Store",),
+        "streaming.retries": ("is_retryable",),
     }
 
     def __getattr__(name: str) -> object:
@@ -177,6 +179,7 @@ __all__ = [
     "ending_of",
     "facts_for",
     "from_flat",
+    "is_retryable",
     "loads",
     "parse_messages",
     "parse_response",

@@ -3,6 +3,7 @@ import re
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
+from typing import get_args, get_type_hints
 
 import anthropic
 import boto3
@@ -11,6 +12,7 @@ import httpx
 import pytest
 
 import eventcodec as ec
+from eventcodec.history.diagnosis import _TABLES
 from tests import wire
 from tests.corpus import recordings
 
@@ -34,8 +36,50 @@ MESSAGES = {
         "exceed model maximum",
         "context_length_exceeded",
         "The input token count exceeds the maximum number of tokens allowed",
+        "Your input exceeds the context window of this model",
+        "Too many input tokens. Max input tokens: 8192",
+        "Your request exceeded model token limit: 262144",
+        "input and output tokens exceed your context limit",
+        "prompt too long; exceeded max context length by 12 tokens",
+        "The total length of all messages is too long.",
     ],
-    "too_much_media": ["Too much media: 101 images", "too many images and documents"],
+    "too_much_media": [
+        "Too much media: 101 images",
+        "too many images and documents",
+        "pdf.source.base64.data: A maximum of 100 PDF pages may be provided.",
+        "A maximum of 1,000 PDF pages may be provided.",
+        "You can't include more than 5 documents in a request.",
+    ],
+    "invalid_media": [
+        "At least one of the image dimensions exceed max allowed size: 8000 pixels",
+        "image exceeds 10 MB maximum: 11814736 bytes > 10485760 bytes",
+        "Could not process image",
+        "The PDF specified is password protected.",
+        "media_processing_failed",
+        "file_expired",
+    ],
+    "unsupported_media": [
+        "This model doesn't support the video content block that you provided.",
+        "This model doesn't support the s3Uri field.",
+        "URL sources are not supported",
+        "messages[0]: unknown variant `video_url`, expected `text`",
+    ],
+    "empty_reasoning": ["each thinking block must contain thinking"],
+    "missing_reasoning": ["thinking is enabled but reasoning_content is missing in message 2"],
+    "invalid_tool_reference": ["Tool reference 'lookup' not found in available tools"],
+    "invalid_tool_name": ["messages.1.content.0.tool_use.name: String should match pattern"],
+    "mixed_citations": ["Citations must be either enabled or disabled on all `document` blocks"],
+    "invalid_role": ["Please use a valid role: user, model."],
+    "misplaced_block": ["`tool_use` blocks can only be in `assistant` messages"],
+    "unsupported_caching": [
+        "You invoked an unsupported model or your request did not allow prompt caching.",
+        "#/messages/2/content/1: extraneous key [cachePoint] is not permitted",
+        "Extended TTL prompt caching is only supported for Anthropic models",
+    ],
+    "invalid_resumption": ["resumption_token_unusable"],
+    "missing_state": ["previous_response_not_found"],
+    "invalid_document_name": ["The document file name can only contain alphanumeric characters"],
+    "document_without_text": ["A text block must be included when using documents."],
     "request_too_large": ["request_too_large"],
     "bound_signature": [BOUND],
     "invalid_signature": [
@@ -55,6 +99,7 @@ MESSAGES = {
     "missing_tool_result": [
         "Expected toolResult blocks at messages.2.content",
         "`tool_use` ids were found without `tool_result` blocks immediately after",
+        "`web_search` tool use with id `a` was found without a corresponding result block",
     ],
     "orphan_tool_result": [
         "exceeds the number of toolUse blocks of previous turn",
@@ -141,6 +186,7 @@ def test_each_rejection_in_each_form(kind, text):
         bedrock,
         {"validationException": bedrock},
         {"message": json.dumps(body)},
+        {"error": {"message": "Provider returned error", "metadata": {"raw": json.dumps(body)}}},
         body,
         [body],
         json.dumps(body).replace("'", "\\u0027").encode("utf-8-sig"),
@@ -166,18 +212,39 @@ def test_advice_names_the_remedy(kind, remedy):
     assert remedy in ec.diagnose(MESSAGES[kind][0]).advice
 
 
-def test_the_manual_lists_every_kind():
+def test_the_manual_and_the_type_list_every_kind_with_its_action():
     manual = (Path(__file__).parents[2] / "docs" / "diagnose.md").read_text()
-    assert set(re.findall(r"^\| `(\w+)` \|", manual, re.MULTILINE)) == set(MESSAGES)
+    listed = dict(re.findall(r"^\| `(\w+)` \|[^|]+\| (?:`(\w+)` )?\|", manual, re.MULTILINE))
+    assert listed == {kind: ec.diagnose(MESSAGES[kind][0]).action or "" for kind in MESSAGES}
+    assert set(get_args(get_type_hints(ec.Diagnosis)["kind"])) == set(MESSAGES)
 
 
-@pytest.mark.parametrize("path", recordings("rejections/*.json"))
+def test_no_wording_is_hidden_by_that_of_another_kind():
+    for table in _TABLES:
+        for kind, wordings in table.items():
+            assert {ec.diagnose(wording).kind for wording in wordings} == {kind}
+
+
+# By the first part that a recording's name holds.
+RECORDED = {
+    "context-length": "context_overflow",
+    "content-kind": "unsupported_media",
+    "nova-2-lite-tool-pairing": "unsupported_result_content",  # Its results hold S3 media.
+    "claude-haiku-4-5-tool-pairing": "orphan_tool_result",
+    "tool-pairing": "missing_tool_result",
+    "reasoning-item": "trailing_reasoning",
+    "missing-state": "missing_state",
+    "o1-mini-role": "system_role_unsupported",
+    "role": "invalid_role",
+    "tool-use-failed": None,  # The model's output was at fault, not the history.
+}
+
+
+@pytest.mark.parametrize("path", recordings("rejections/**/*.json"))
 def test_recorded_rejections(path):
-    expected = "context_overflow"
-    if "tool-pairing" in path.name:
-        # Nova's requests pair correctly. It refuses the media inside their results.
-        expected = "orphan_tool_result" if "claude" in path.name else "unsupported_result_content"
-    assert ec.diagnose(json.loads(path.read_bytes())["body"]).kind == expected
+    expected = next(kind for part, kind in RECORDED.items() if part in path.name)
+    diagnosis = ec.diagnose(json.loads(path.read_bytes())["body"])
+    assert (diagnosis and diagnosis.kind) == expected
 
 
 def test_a_botocore_exception(rejecting):
@@ -248,6 +315,9 @@ def test_other_errors_have_no_diagnosis():
         "[" * 100_000,
         TimeoutError(),
         ec.ServiceError("throttlingException", "Too many tokens, please wait"),
+        "This request would exceed the rate limit of 30,000 input tokens per minute",
+        "This model doesn't support the temperature field.",
+        {"error": {"code": "tool_use_failed", "message": "model did not call a tool"}},
         {"message": "Access denied", "request": {"message": "why is my prompt is too long?"}},
         {"error": {"code": 400, "message": None}},
         loop,
@@ -260,7 +330,7 @@ def test_a_value_that_is_no_error_is_refused():
         ec.diagnose(400)
 
 
-def test_x2_the_advice_for_a_bound_signature_takes_it_out_of_the_request():
+def test_the_advice_for_a_bound_signature_takes_it_out_of_the_request():
     model = "us.anthropic.claude-opus-5-5"
     body = wire.converse(wire.thinking(0, "x", "stale"), wire.text(1, "Hi"))
     reply = ec.read_message(body, "converse", model=model)

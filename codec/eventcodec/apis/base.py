@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from eventcodec.apis.dialect import Dialect
 from eventcodec.apis.lookalikes import other_api_error, resemblance
@@ -13,6 +13,10 @@ from eventcodec.builder.reply import Reply
 from eventcodec.jsontext import copy_plain, parse_json
 from eventcodec.limits import Limits
 from eventcodec.message import Ending, Message, Origin
+
+if TYPE_CHECKING:
+    from eventcodec.apis.rejections import Wordings
+    from eventcodec.errors import ServiceError
 
 Event = dict[str, Any]
 
@@ -109,3 +113,7 @@ class Api(NamedTuple):
     names_model: bool = True
     replayed_as: str | None = None
     """The API whose requests this one carries, where it has no dialect of its own."""
+    read_error: Callable[[Event, int | None], ServiceError | None] | None = None
+    """The error in a body with this HTTP status, where the API has a form other than AWS's."""
+    wordings: Wordings | None = None
+    """How its services word each kind of rejection."""

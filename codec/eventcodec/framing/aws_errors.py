@@ -19,6 +19,19 @@ _TRANSIENT = frozenset(
         "modelstreamerror",
         "modeltimeout",
         "modelnotready",
+        # The other names that AWS's SDKs retry, whatever the status.
+        "throttled",
+        "ec2throttled",
+        "requestthrottled",
+        "toomanyrequests",
+        "slowdown",
+        "limitexceeded",
+        "requestlimitexceeded",
+        "bandwidthlimitexceeded",
+        "provisionedthroughputexceeded",
+        "requesttimeout",
+        "priorrequestnotcomplete",
+        "transactioninprogress",
     }
 )
 

@@ -8,12 +8,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from eventcodec.apis.anthropic.errors import anthropic_error, is_error
+from eventcodec.apis.registry import APIS
 from eventcodec.errors import LimitError, ServiceError
 from eventcodec.framing.aws_errors import aws_error, error_fields
 from eventcodec.message import Message
+from eventcodec.streaming.sources import status_of
 
 _LONGEST_BODY = 1024 * 1024
+_REDIRECT = 300
 _CONFLICT = 409
 
 
@@ -32,12 +34,23 @@ class Refusal:
             raise self.error()
 
     def error(self) -> ServiceError:
-        body = bytes(self._body[:_LONGEST_BODY])
-        try:
-            fields = error_fields(body)
-        except LimitError:  # The status still says more than this would.
-            fields = {"message": body.decode(errors="replace")}
-        return _from_fields(fields, self._status, self._headers)
+        return _from_body(self._body, self._status, self._headers)
+
+
+def service_error_in(error: BaseException) -> ServiceError | None:
+    """The service's own error, whether this library, an SDK or an HTTP library has raised it."""
+    if isinstance(error, ServiceError):
+        return error
+    if (found := as_service_error(error)) is not None:
+        return found
+    response = getattr(error, "response", error)  # aiohttp's and urllib's errors stand for it.
+    if (status := status_of(response)) is None or status < _REDIRECT:
+        return None
+    body = None
+    with suppress(RuntimeError, OSError):  # A streamed response may not have been read.
+        body = getattr(response, "content", None)
+    headers = getattr(response, "headers", None) or {}
+    return _from_body(body if isinstance(body, bytes) else b"", status, headers)
 
 
 def as_service_error(error: BaseException) -> ServiceError | None:
@@ -53,23 +66,36 @@ def as_service_error(error: BaseException) -> ServiceError | None:
     status = getattr(error, "status_code", None)
     if isinstance(status, int) and hasattr(error, "body"):
         fields = body if isinstance(body, dict) else {"message": body}
-        if status >= 300:
+        if status >= _REDIRECT:
             return _from_fields(fields, status, getattr(response, "headers", {}))
         if type(error).__name__ == "APIStatusError":  # An `error` event, in any form.
-            return anthropic_error(fields)
-    return anthropic_error(body) if isinstance(body, dict) and is_error(body) else None
+            return _in_api_form(fields) or _in_api_form({"error": fields or "error"})
+    return _in_api_form(body) if isinstance(body, dict) else None
+
+
+def _from_body(body: bytes | bytearray, status: int, headers: Mapping[str, str]) -> ServiceError:
+    start = bytes(body[:_LONGEST_BODY])
+    try:
+        fields = error_fields(start)
+    except LimitError:  # The status still says more than this would.
+        fields = {"message": start.decode(errors="replace")}
+    return _from_fields(fields, status, headers)
 
 
 def _from_fields(fields: dict[str, Any], status: int, headers: Mapping[str, str]) -> ServiceError:
     aws_name = headers.get("x-amzn-errortype") or fields.get("__type")
-    if "error" in fields or is_error(fields):
-        error = anthropic_error(fields, status)
-    else:  # AWS puts a namespace before the name, or an address after it.
-        name = str(aws_name or f"HTTP {status}").partition(":")[0].rpartition("#")[2]
-        error = aws_error(name, fields, status)
-    if status == _CONFLICT and not aws_name:  # Anthropic's is a lock that timed out.
+    # AWS puts a namespace before the name, or an address after it.
+    name = str(aws_name or f"HTTP {status}").partition(":")[0].rpartition("#")[2]
+    error = _in_api_form(fields, status) or aws_error(name, fields, status)
+    if status == _CONFLICT and not aws_name:  # Elsewhere it is a lock that timed out.
         error.retryable = True
     return _advised(error, headers)
+
+
+def _in_api_form(fields: dict[str, Any], status: int | None = None) -> ServiceError | None:
+    """Every API is asked, since a gateway passes on the errors of the one behind it."""
+    errors = (api.read_error(fields, status) for api in APIS.values() if api.read_error)
+    return next(filter(None, errors), None)
 
 
 def _advised(error: ServiceError, headers: Mapping[str, str]) -> ServiceError:

@@ -1,6 +1,7 @@
 """The registry entry for Converse."""
 
 from eventcodec.apis.base import Api
+from eventcodec.apis.converse.errors import WORDINGS
 from eventcodec.apis.converse.mapping import ConverseMapping
 from eventcodec.apis.converse.reader import API, read_ending, read_message
 from eventcodec.apis.converse.wire import ConverseWire
@@ -14,4 +15,5 @@ CONVERSE = Api(
     read_ending,
     ConverseDialect(),
     names_model=False,
+    wordings=WORDINGS,
 )
