@@ -1,3 +1,6 @@
+import base64
+import tracemalloc
+import zlib
 from collections import Counter
 
 import pytest
@@ -28,6 +31,10 @@ SMALL = ec.Budget(12_000, 2_000)
 HAIKU = "us.anthropic.claude-haiku-4-5-20251001-v1:0"
 
 
+PICTURE = ec.Media("image", "png", b"\x89PNG")
+COMPACTION = ec.Native("anthropic", {"type": "compaction", "content": "so far", "signature": "s"})
+
+
 def tokens(count):
     return "word" * count
 
@@ -55,7 +62,7 @@ def compacted(history, budget=SMALL, summary="so far", **options):
 
 
 @pytest.mark.parametrize("input_limit", [None, 200_000])
-def test_k2_k3_headroom_is_the_same_with_and_without_an_input_limit(input_limit):
+def test_headroom_is_the_same_with_and_without_an_input_limit(input_limit):
     assert ec.Budget(200_000, 32_000, input_limit).usable == 168_000
     assert ec.Budget(200_000, 32_000, input_limit, reserved=60_000).usable == 140_000
     assert ec.Budget(200_000, 32_000, input_limit, reserved=0).usable == 200_000
@@ -76,7 +83,7 @@ def test_unusable_limits_say_why(limits, cause):
         ec.Budget(*limits)
 
 
-def test_k5_size_is_the_latest_usage_plus_what_came_after():
+def test_size_is_the_latest_usage_plus_what_came_after():
     usage = ec.Usage(10_000, 1_000, cache_read_tokens=140_000, cache_write_tokens=9_000)
     history = [
         user("a"),
@@ -95,13 +102,13 @@ def test_a_counter_replaces_the_estimate():
     assert not ec.Budget(1_000, 10).exceeded(history)
 
 
-def test_k4_usage_from_before_a_checkpoint_is_ignored():
+def test_usage_from_before_a_checkpoint_is_ignored():
     history = [*chat(4), user("last"), asst(tokens(20_000), usage=ec.Usage(170_000, 20_000))]
     assert BIG.exceeded(history)
     assert not BIG.exceeded(compacted(history, BIG))
 
 
-def test_k1_k6_a_long_tool_loop_is_cut_between_pairs():
+def test_a_long_tool_loop_is_cut_between_pairs():
     history = tool_loop(40)
     assert SMALL.exceeded(history)
     history = compacted(history)
@@ -187,9 +194,17 @@ def work_to_compact(history, monkeypatch):
 
 
 @pytest.mark.parametrize("make", [chat, tool_loop])
-@pytest.mark.parametrize("last", [[], [asst("done", usage=ec.Usage(5_000_000, 1))]])
-def test_the_compaction_loop_does_linear_work(make, last, monkeypatch):
-    short, long = (work_to_compact(make(rounds) + last, monkeypatch) for rounds in (500, 2_000))
+@pytest.mark.parametrize(
+    ("first", "last"),
+    [
+        ([], []),
+        ([], [asst("done", usage=ec.Usage(5_000_000, 1))]),
+        ([], [asst("done", usage=ec.Usage(5_000_000, 1)), ec.ResetMedia(), user("and?")]),
+        ([user("go"), asst(COMPACTION, api="anthropic")], [asst("done", api="anthropic")]),
+    ],
+)
+def test_the_compaction_loop_does_linear_work(make, first, last, monkeypatch):
+    short, long = (work_to_compact(first + make(n) + last, monkeypatch) for n in (500, 2_000))
     for kind in ("estimates", "visits"):
         assert 3 * short[kind] < long[kind] < 4.5 * short[kind]
 
@@ -206,6 +221,7 @@ def test_a_result_too_long_for_any_request_is_shortened_for_the_summariser():
         user("Read it."),
         asst(call("a")),
         user(result("a", "start" + tokens(50_000) + "end")),
+        asst("That is too long to read whole."),
     ]
     plan = ec.plan_compaction(history, SMALL)
     request = plan.request("converse", model=HAIKU)
@@ -232,14 +248,14 @@ def test_a_plan_that_cannot_make_progress_says_why(history, cause):
 def test_a_summary_must_be_whole():
     plan = ec.plan_compaction(chat(30), SMALL)
     assert plan.checkpoint(asst("done", stop_reason="end_turn")) == ec.Checkpoint(
-        "done", plan.covers
+        "done", plan.covers, plan.covers
     )
     for summary in (" ", asst("half", stop_reason="max_tokens"), asst("half", complete=False)):
         with pytest.raises(ec.ArgumentError):
             plan.checkpoint(summary)
 
 
-def test_x1_only_signatures_from_before_the_checkpoint_are_stale():
+def test_only_signatures_from_before_the_checkpoint_are_stale():
     history = [
         *compacted(tool_loop(40, model=BINDING)),
         asst(think("", "new"), "y", model=BINDING),
@@ -251,7 +267,7 @@ def test_x1_only_signatures_from_before_the_checkpoint_are_stale():
     assert signatures(sent(history))[-2:] == ["s39", "new"]
 
 
-def test_d8_a_message_appended_after_planning_is_still_replayed():
+def test_a_message_appended_after_planning_is_still_replayed():
     history = chat(30)
     checkpoint = ec.plan_compaction(history, SMALL).checkpoint("so far")
     assert sketch(sent([*history, user("meanwhile"), checkpoint]))[-1] == ("user", "meanwhile")
@@ -269,7 +285,7 @@ def test_citations_of_a_compacted_document_are_dropped():
 
 @given(
     st.lists(
-        st.tuples(st.integers(0, 3), st.integers(1, 4_000), st.booleans()), min_size=2, max_size=20
+        st.tuples(st.integers(0, 3), st.integers(1, 3_000), st.booleans()), min_size=2, max_size=20
     )
 )
 def test_compaction_always_makes_progress_and_never_parts_a_pair(rounds):
@@ -304,10 +320,10 @@ def test_compaction_always_makes_progress_and_never_parts_a_pair(rounds):
     ids=["native", "text document", "reasoning"],
 )
 def test_any_kind_of_block_can_be_shortened(huge):
-    plan = ec.plan_compaction([user("go"), asst(call("a")), huge], SMALL)
+    plan = ec.plan_compaction([user("go"), asst(call("a")), huge, asst("ok")], SMALL)
     request = plan.request("anthropic", "claude-haiku-4-5")
     assert_valid(request, has_tools=False)
-    assert plan.covers == 3 and b"word" in request.json() and len(request.json()) < 4 * SMALL.usable
+    assert plan.covers >= 3 and b"word" in request.json() and len(request.json()) < 4 * SMALL.usable
 
 
 def test_shortening_withholds_the_signatures_that_it_breaks():
@@ -316,6 +332,7 @@ def test_shortening_withholds_the_signatures_that_it_breaks():
         user("go"),
         asst(long_call, think("", "s"), model=BINDING),
         user(result("a", tokens(9_000))),
+        asst("ok"),
     ]
     plan = ec.plan_compaction(history, SMALL)
     assert signatures(plan.request("converse", CLAUDE, has_tools=True)) == ["s"]
@@ -347,3 +364,185 @@ def test_a_web_citation_goes_only_with_its_search_result():
     assert b"citations" in sent(history, "anthropic").json()
     assert b"citations" not in sent(history, "anthropic", has_tools=False).json()
     assert b"citations" not in sent([*history, ec.Checkpoint("s", 2)], "anthropic").json()
+
+
+def pdf(pages, packed=False, padding=0, more=b""):
+    objects = b"<< /Type /Pages /Count %d >>" % pages + b"<</Type/Page/Parent 1 0 R>>" * pages
+    return b"%PDF-1.7\n" + bytes(padding) + (object_stream(objects) if packed else objects) + more
+
+
+def object_stream(objects):
+    head = b"<</Type/ObjStm/Filter/FlateDecode>>\nstream\r\n"
+    return head + zlib.compress(objects) + b"\nendstream\n"
+
+
+def weight(data, budget=BIG):
+    return budget.estimate(user(ec.Media("document", "pdf", data))) - budget.estimate(user())
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        pdf(3),
+        pdf(3, packed=True),
+        pdf(3, packed=True)[:-13],
+        pdf(3, more=b"<</Type/Page/Annots[]>>"),
+        pdf(3, more=b"<</Type/Outlines/Count 40>>"),
+        pdf(3).replace(b"/Count 3", b"/Count 1 0 R"),
+        pdf(3, more=b"/ObjStm stream\nnot deflated endstream /ObjStm"),
+    ],
+    ids=["plain", "packed", "cut", "edited", "bookmarks", "indirect count", "damaged"],
+)
+def test_a_pdf_is_judged_by_its_pages(data):
+    assert weight(data) == 3 * 2_300
+
+
+def test_media_is_judged_alike_in_any_spelling():
+    address = "data:application/pdf;base64," + base64.b64encode(pdf(3)).decode()
+    assert BIG.estimate(user(ec.Media("document", reference=address))) > 3 * 2_300
+    assert BIG.estimate(user(ec.Media("document", "text/plain", b"word" * 9_000))) > 9_000
+
+
+def test_the_size_of_a_file_without_pages_counts_only_so_far():
+    sizes = [weight(b"%PDF-1.7" + bytes(size)) for size in (0, 1_000_000, 18_000_000)]
+    assert sizes == [1_600, 10_000, 32_000]
+
+
+def test_a_pdf_that_inflates_without_end_takes_bounded_memory():
+    data = pdf(2, more=object_stream(bytes(20_000_000)) * 500)
+    tracemalloc.start()
+    try:
+        assert weight(data) == 2 * 2_300
+        assert tracemalloc.get_traced_memory()[1] < 100_000_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_large_pdf_of_few_pages_reaches_the_model():
+    scan = ec.Media.from_bytes(pdf(12, packed=True, padding=18_000_000), "bill.pdf")
+    assert not BIG.exceeded([user(scan, "What is the total?")])
+
+
+def test_a_caller_can_count_media_and_a_plan_asks_once():
+    asked = []
+
+    def count(media):
+        asked.append(media)
+        return 7 if media.kind == "document" else None
+
+    budget = ec.Budget.from_limits(12_000, 2_000, media_counter=count)
+    assert weight(pdf(3), budget) == 7
+    assert budget.estimate(user(result("a", PICTURE))) == SMALL.estimate(user(result("a", PICTURE)))
+    asked.clear()
+    ec.plan_compaction([user(PICTURE), *chat(30)], budget)
+    assert asked == [PICTURE]
+
+
+@pytest.mark.parametrize("counter", [7, lambda media: "7", lambda media: -1])
+def test_a_media_counter_must_give_tokens(counter):
+    with pytest.raises(ec.ArgumentError, match="media_counter"):
+        ec.Budget(12_000, 2_000, media_counter=counter).size([user(PICTURE)])
+
+
+def unanswered_turns(size):
+    return [
+        [user(tokens(size))],
+        [user(tokens(size)), user("Well?"), ec.Message.system("Be brief.")],
+        [user("Read it."), asst(call("a")), user(result("a", tokens(size)))],
+        [user(tokens(size)), asst("It", complete=False), user("Again?")],
+        [user(tokens(size)), asst("No", stop_reason="refusal")],
+    ]
+
+
+@pytest.mark.parametrize("turn", unanswered_turns(9_500))
+def test_an_unanswered_turn_is_kept_even_past_its_share(turn):
+    history = [*chat(10), *turn]
+    while SMALL.exceeded(history):
+        history = compacted(history)
+    assert type(history[-1]) is ec.Checkpoint
+    assert tokens(9_500).encode() in sent(history).json()
+
+
+@pytest.mark.parametrize("before", [[], chat(10)])
+@pytest.mark.parametrize("turn", unanswered_turns(11_000))
+def test_an_unanswered_turn_that_cannot_fit_is_an_error(before, turn):
+    with pytest.raises(ec.ReplayError, match="no answer yet"):
+        ec.plan_compaction(before + turn, SMALL)
+
+
+def test_a_media_reset_is_the_way_out_of_a_pdf_that_cannot_fit():
+    history = [user(ec.Media.from_bytes(pdf(90)), "What is the total?")]
+    with pytest.raises(ec.ReplayError, match="ResetMedia"):
+        ec.plan_compaction(history, BIG)
+    assert not BIG.exceeded([*history, ec.ResetMedia()])
+
+
+def test_reset_media_counts_as_its_note():
+    def turns(medium):
+        return [user(medium), asst(call("a")), user(result("a", medium))]
+
+    history, noted = turns(PICTURE), turns("(image omitted)")
+    assert BIG.size([*history, ec.ResetMedia()]) == BIG.size(noted)
+    later = [ec.ResetMedia(since=1), user(PICTURE)]
+    assert BIG.size(history + later) == BIG.size([history[0], *noted[1:], user(PICTURE)])
+
+
+def test_usage_holds_until_a_reset_removes_media_that_it_counted():
+    reply = asst("ok", usage=ec.Usage(150_000, 0))
+    history = [user(PICTURE), reply, user(PICTURE)]
+    assert BIG.size([*history, ec.ResetMedia()]) < 100
+    assert 150_000 < BIG.size([*history, ec.ResetMedia(since=2)]) < 150_100
+    assert BIG.size([user("no media"), reply, ec.ResetMedia()]) == 150_000
+    assert BIG.size([user(PICTURE), ec.ResetMedia(), reply]) == 150_000
+
+
+def test_reset_reasoning_is_left_out_of_an_estimate():
+    history = [user("a"), asst(think(tokens(900), "s"), "b"), ec.ResetReasoning()]
+    assert BIG.size(history) == BIG.size([user("a"), asst("b")])
+
+
+@pytest.mark.parametrize("reason", ["refusal", "schema_enforcement_failed"])
+def test_a_withheld_reply_adds_nothing_to_its_prompt(reason):
+    assert BIG.size([user("a"), asst(tokens(900), stop_reason=reason)]) == BIG.size([user("a")])
+    assert BIG.size([user("a"), asst("b", stop_reason=reason, usage=ec.Usage(700, 900))]) == 700
+
+
+def compacted_by_the_service(*blocks, **fields):
+    old = [*chat(30), user("a"), asst("b", usage=ec.Usage(190_000, 9), api="anthropic"), user("c")]
+    return [ec.Message.system("rules"), *old, asst(COMPACTION, *blocks, api="anthropic", **fields)]
+
+
+@pytest.mark.parametrize("usage", [None, ec.Usage(), ec.Usage(190_000, 0)])
+def test_size_starts_at_the_services_signed_compaction(usage):
+    history = [*compacted_by_the_service(usage=usage), user("next")]
+    request = ec.replay(history, "anthropic", CLAUDE)
+    as_sent = [history[0], *ec.parse_messages(request.messages, "anthropic")]
+    assert BIG.size(history) == sum(map(BIG.estimate, as_sent)) < 100
+
+
+def test_usage_holds_where_the_reply_went_on_after_its_compaction():
+    assert BIG.size(compacted_by_the_service("on", usage=ec.Usage(3_000, 5))) == 3_005
+
+
+def test_the_services_compaction_frees_nothing_when_cut_or_on_another_api():
+    assert BIG.exceeded(compacted_by_the_service(complete=False))
+    assert BIG.exceeded([*compacted_by_the_service(), user("d"), asst("e", api="converse")])
+
+
+def test_a_plan_starts_at_the_services_compaction():
+    history = [*compacted_by_the_service(), *chat(30), user("d"), asst("e", api="anthropic")]
+    plan = ec.plan_compaction(history, SMALL)
+    assert sketch(plan.request("anthropic", CLAUDE))[0] == ("assistant", "compaction")
+    assert SMALL.size([*history, plan.checkpoint("so far")]) < SMALL.size(history) - 5_000
+
+
+@pytest.mark.parametrize("planned_with", [0, 2])
+@pytest.mark.parametrize("sent_with", [0, 1, 3])
+def test_system_messages_do_not_move_a_planned_checkpoint(planned_with, sent_with):
+    system = [ec.Message.system("rules")]
+    history = compacted(system * planned_with + chat(30))
+    moved = system * sent_with + history[planned_with:]
+    assert sent(moved).messages == sent(history).messages
+    assert SMALL.size(moved) == SMALL.size(history) + (sent_with - planned_with) * SMALL.size(
+        system
+    )

@@ -12,13 +12,14 @@ from msgspec.structs import replace
 
 from eventcodec.apis.registry import ending_of
 from eventcodec.errors import ArgumentError, ReplayError
-from eventcodec.history.budget import Budget, checked_overhead, parts_of_size
+from eventcodec.history.budget import Budget, checked_overhead, count_media, parts_of_size
 from eventcodec.history.cuts import is_prompt, safe_cuts
+from eventcodec.history.outgoing import Outgoing
 from eventcodec.history.replay import Facts, replay, resolve_facts, target_of
 from eventcodec.history.request import Repair, Request
 from eventcodec.history.shortening import shorten
-from eventcodec.history.window import Placed, Span, Window, entries_of, window_of
-from eventcodec.message import Checkpoint, Entry, Message, ResetReasoning
+from eventcodec.history.window import Placed, Window, entries_of, window_of
+from eventcodec.message import Checkpoint, Entry, Media, Message, ResetReasoning
 from eventcodec.streaming.origin import UNSTATED, Model
 
 INSTRUCTION = (
@@ -32,6 +33,7 @@ _KEPT_SHARE = 4  # Recent messages may fill a quarter of the budget,
 _SUMMARY_SHARE = 8  # and an eighth is left for the summary.
 _MOST_UNDERESTIMATE = 3.0
 _SHORTEST_TEXT = 200
+_WAY_OUT = "append ResetMedia to drop the turn's media, or a reply to let it be summarised"
 
 
 class CompactionPlan(Struct, frozen=True):
@@ -93,6 +95,8 @@ def plan_compaction(
 ) -> CompactionPlan:
     """Choose what to summarise, keeping the latest exchange whenever it fits.
 
+    A turn that has no answer yet is always kept.
+
     `summariser` is the budget of the model that will write the summary, if it is another. Where
     that cannot read enough at once, the plan covers what it can, and `budget` may still be
     exceeded afterwards. Raises `ReplayError`, with the reason, where no progress is possible.
@@ -103,13 +107,17 @@ def plan_compaction(
     reader = _counting_once(summariser) if summariser else budget
     entries = entries_of(history)
     window = window_of(entries)
-    scale = _underestimate(window, budget)
-    room_to_keep = int(_room_to_keep(window, budget, overhead) / scale)
+    outgoing = Outgoing(window)
+    unanswered = outgoing.unanswered()
+    scale = _underestimate(outgoing, budget)
+    room_to_keep = int(_room_to_keep(window, unanswered, budget, overhead) / scale)
     room = reader.usable - reader.estimate(Message.user(instruction))
     room = int((room - (0 if summariser else overhead)) / scale)
     room -= _estimate(window.system + window.carried, reader)
 
-    kept, cuts = _within_reach(window.kept, reader, room, budget, room_to_keep)
+    kept, cuts = _within_reach(outgoing, reader, room, budget, room_to_keep)
+    if unanswered:
+        cuts = [cut for cut in cuts if kept[cut - 1][0] < unanswered[0][0]]
     messages = [message for _, message in kept]
     wanted = _choose_cut(messages, cuts, budget, room_to_keep, scale)
     read = [0, *accumulate(map(reader.estimate, messages[:wanted]))]
@@ -125,8 +133,15 @@ def plan_compaction(
 
 
 def _counting_once(budget: Budget) -> Budget:
-    """A plan weighs a message several times, and a real tokenizer is slow."""
-    return replace(budget, counter=cache(budget.counter))
+    """A plan weighs a message several times, and a real tokenizer or a long file is slow."""
+    counted: dict[int, int] = {}  # By identity, which holds since the history outlives the plan.
+
+    def count_once(media: Media) -> int:
+        if id(media) not in counted:
+            counted[id(media)] = count_media(budget, media)
+        return counted[id(media)]
+
+    return replace(budget, counter=cache(budget.counter), media_counter=count_once)
 
 
 def _estimate(placed: list[Placed], budget: Budget) -> int:
@@ -138,19 +153,19 @@ def _freed_by(message: Message, budget: Budget) -> int:
     return 0 if message.role == "system" else budget.estimate(message)
 
 
-def _underestimate(window: Window, budget: Budget) -> float:
+def _underestimate(outgoing: Outgoing, budget: Budget) -> float:
     """By how much the service's count shows estimates to fall short.
 
     The count also holds tool definitions, so it is trusted only so far.
     """
-    if window.last_counted() is None:
+    if outgoing.last_counted() is None:
         return 1.0
-    counted = sum(parts_of_size(window, budget))
-    estimated = _estimate([*window.newest_first()], budget)
+    counted = sum(parts_of_size(outgoing, budget))
+    estimated = _estimate([*outgoing.newest_first()], budget)
     return min(max(counted / max(estimated, 1), 1.0), _MOST_UNDERESTIMATE)
 
 
-def _room_to_keep(window: Window, budget: Budget, overhead: int) -> int:
+def _room_to_keep(window: Window, unanswered: list[Placed], budget: Budget, overhead: int) -> int:
     """The tokens that may stay beside the system messages and the summary."""
     fixed = checked_overhead(overhead) + _estimate(window.instructions, budget)
     room = budget.usable - fixed - budget.usable // _SUMMARY_SHARE
@@ -159,11 +174,16 @@ def _room_to_keep(window: Window, budget: Budget, overhead: int) -> int:
             f"compaction cannot help: system messages and overhead take {fixed} of "
             f"{budget.usable} usable tokens, which leaves no room for a summary"
         )
+    if (waiting := _estimate(unanswered, budget)) >= budget.usable - fixed:
+        raise ReplayError(
+            f"compaction cannot help: the turn at entry {unanswered[0][0]} has no answer yet, and "
+            f"takes about {waiting} of the {budget.usable - fixed} tokens that are free; {_WAY_OUT}"
+        )
     return room
 
 
 def _within_reach(
-    span: Span, reader: Budget, room_to_read: int, budget: Budget, room_to_keep: int
+    span: Outgoing, reader: Budget, room_to_read: int, budget: Budget, room_to_keep: int
 ) -> tuple[list[Placed], list[int]]:
     """The leading messages that bear on one plan, and the cuts among them.
 
@@ -212,7 +232,10 @@ def _choose_cut(
     if tail[0] < room:
         raise ReplayError("there is nothing to compact: only the latest message is left")
     if not cuts:
-        raise ReplayError("there is nothing to compact until the open tool calls are answered")
+        raise ReplayError(
+            "there is nothing to compact: what is left has open tool calls, or a turn that has no "
+            f"answer yet; answer the calls, or {_WAY_OUT}"
+        )
     return cuts[-1]
 
 

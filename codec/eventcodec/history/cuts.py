@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from eventcodec.history.repairs.server_tools import answered_calls
-from eventcodec.history.window import Span
+from eventcodec.history.window import Placed
 from eventcodec.message import Message, ToolCall, ToolResult
 
 _STILL_OPEN = sys.maxsize
 
 
-def safe_cuts(span: Span) -> Iterator[int]:
-    """Each count of leading messages that can go without parting a call from its result."""
+def safe_cuts(span: Iterable[Placed]) -> Iterator[int]:
+    """Each count of leading messages that can go without parting a call from its result.
+
+    `span` may be read twice.
+    """
     awaited: set[str] = set()  # The latest reply's calls that have no result yet.
     follows_reply = False
     server_ends: dict[int, int] = {}

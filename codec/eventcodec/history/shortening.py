@@ -7,6 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from eventcodec.history import placeholders
+from eventcodec.history.outgoing import opens_conversation
 from eventcodec.history.repairs.context import is_reasoning
 from eventcodec.history.repairs.tools import json_text
 from eventcodec.history.tokens import words_of
@@ -28,6 +29,8 @@ def _shorten_block(block: Any, length: int) -> Any:
             return Text(_ends(block.text, length))
         case Json():
             return _shorten_block(Text(json_text(block.value)), length)
+        case Native() if opens_conversation(block):  # As text, it would replace nothing.
+            return block
         case Native() if len(text := json_text(block.data)) > length:
             return Text(_ends(text, length))
         case Media() if (words := words_of(block)) is not None:

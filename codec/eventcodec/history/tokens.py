@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from base64 import b64decode
 from collections.abc import Callable
+from contextlib import suppress
 
-from eventcodec.mediatypes import TEXT_FORMATS
+from eventcodec.history.pdf import count_pages
+from eventcodec.mediatypes import TEXT_FORMATS, type_of_label
 from eventcodec.message import (
     Block,
     Json,
@@ -18,12 +21,15 @@ from eventcodec.message import (
 )
 
 Counter = Callable[[str], int]
+MediaCounter = Callable[[Media], int | None]
 
 _PER_MESSAGE = 4
 _PER_TOOL_BLOCK = 12
 _PER_PICTURE = 1600  # Services scale larger ones down to about this.
+_PER_PAGE = 2300  # A model is given both a picture of the page and its text.
 _BYTES_PER_TOKEN = 4
 _BINARY_BYTES_PER_TOKEN = 100
+_MOST_PER_FILE = 32_000  # A file's size says too little for it alone to exceed a usual budget.
 
 
 def estimate_text(text: str) -> int:
@@ -32,11 +38,11 @@ def estimate_text(text: str) -> int:
     return -(-(2 * len(text) + 3 * beyond_ascii) // 8)
 
 
-def estimate_message(message: Message, count: Counter) -> int:
-    return _PER_MESSAGE + sum([_estimate_block(block, count) for block in message.content])
+def estimate_message(message: Message, count: Counter, count_media: Callable[[Media], int]) -> int:
+    return _PER_MESSAGE + sum([_estimate_block(b, count, count_media) for b in message.content])
 
 
-def _estimate_block(block: Block, count: Counter) -> int:
+def _estimate_block(block: Block, count: Counter, count_media: Callable[[Media], int]) -> int:
     match block:
         case Text():
             return count(block.text)
@@ -47,10 +53,10 @@ def _estimate_block(block: Block, count: Counter) -> int:
         case ToolCall():
             return _PER_TOOL_BLOCK + count(f"{block.id} {block.name} {block.arguments}")
         case ToolResult():
-            content = sum([_estimate_block(item, count) for item in block.content])
+            content = sum([_estimate_block(item, count, count_media) for item in block.content])
             return _PER_TOOL_BLOCK + count(block.call_id) + content
         case Media():
-            return _estimate_media(block, count)
+            return count_media(block)
     return count(_spelled_out(block.value if isinstance(block, Json) else block.data))
 
 
@@ -62,17 +68,28 @@ def words_of(media: Media) -> str | None:
     """A plain document's text."""
     if media.text is not None:
         return media.text if isinstance(media.text, str) else "".join(media.text)
-    if media.data is not None and media.format in TEXT_FORMATS:
-        return media.data.decode(errors="replace")
+    _, format = type_of_label(media.format or "") or (None, None)
+    if format in TEXT_FORMATS and (data := _bytes_of(media)) is not None:
+        return data.decode(errors="replace")
     return None
 
 
-def _estimate_media(media: Media, count: Counter) -> int:
+def estimate_media(media: Media, count: Counter) -> int:
     if (words := words_of(media)) is not None:
         return count(words)
-    if media.data is None or media.kind == "image":
+    if media.kind == "image" or (data := _bytes_of(media)) is None:
         return _PER_PICTURE
-    return max(_PER_PICTURE, len(media.data) // _BINARY_BYTES_PER_TOKEN)
+    if (pages := count_pages(data)) is not None:
+        return pages * _PER_PAGE
+    return min(max(len(data) // _BINARY_BYTES_PER_TOKEN, _PER_PICTURE), _MOST_PER_FILE)
+
+
+def _bytes_of(media: Media) -> bytes | None:
+    head, _, encoded = (media.reference or "").partition(";base64,")
+    if head.startswith("data:") and encoded:
+        with suppress(ValueError):
+            return b64decode(encoded)
+    return media.data
 
 
 def _spelled_out(value: object) -> str:

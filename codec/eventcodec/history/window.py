@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
 from typing import NamedTuple
 
 from eventcodec.errors import ReplayError, excerpt
@@ -27,6 +26,11 @@ class Span:
     def __reversed__(self) -> Iterator[Placed]:
         return self._messages_at(self._positions[::-1])
 
+    def starting_at(self, position: int) -> Span:
+        return Span(
+            self._entries, range(max(position, self._positions.start), self._positions.stop)
+        )
+
     def _messages_at(self, positions: range) -> Iterator[Placed]:
         for position in positions:
             if type(entry := self._entries[position]) is Message:
@@ -49,19 +53,6 @@ class Window(NamedTuple):
     resets: list[tuple[int, int]]
     """The start and end of each span whose reasoning is withheld."""
     media_resets: list[tuple[int, int]]
-
-    def newest_first(self) -> Iterator[Placed]:
-        """All that the request sends, from its end."""
-        return chain(reversed(self.kept), reversed(self.carried), reversed(self.system))
-
-    def last_counted(self) -> tuple[int, int] | None:
-        """The position of the latest reply whose usage still holds, and the tokens it counted."""
-        for position, message in self.newest_first():
-            if position < self.checkpoint_position:
-                break
-            if message.complete and message.usage is not None and message.usage.context_tokens:
-                return position, message.usage.context_tokens
-        return None
 
 
 def entries_of(history: Iterable[Entry]) -> list[Entry]:
