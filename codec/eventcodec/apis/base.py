@@ -16,7 +16,9 @@ from eventcodec.models import vendor_of
 
 if TYPE_CHECKING:
     from eventcodec.apis.registry import ApiName
+    from eventcodec.apis.rejections import Wordings
     from eventcodec.apis.request_format import RequestFormat
+    from eventcodec.errors import ServiceError
 
 Event = dict[str, Any]
 
@@ -119,3 +121,9 @@ class Api(NamedTuple):
     names_model: bool = True
     wraps_others: bool = False
     """Whether its bodies are spelled as another API's are."""
+    disowned_reasons: frozenset[str] = frozenset()
+    """The stop reasons of replies that must not go back."""
+    read_error: Callable[[Event, int | None], ServiceError | None] | None = None
+    """The error in a body with this HTTP status, where the API has a form other than AWS's."""
+    wordings: Wordings | None = None
+    """How its services word each kind of rejection."""

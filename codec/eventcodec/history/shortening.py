@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from eventcodec.history.outgoing import opens_conversation
 from eventcodec.jsontext import write_json
 from eventcodec.message import Json, Media, Message, Native, Text, ToolCall, ToolResult
 from eventcodec.repairs import placeholders
@@ -28,6 +29,8 @@ def _shorten_block(block: Any, length: int) -> Any:
             return Text(_ends(block.text, length))
         case Json():
             return _shorten_block(Text(json_text(block.value)), length)
+        case Native() if opens_conversation(block):  # As text, it would replace nothing.
+            return block
         case Native() if len(text := json_text(block.data)) > length:
             return Text(_ends(text, length))
         case Media() if (words := words_of(block)) is not None:

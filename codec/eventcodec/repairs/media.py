@@ -41,7 +41,7 @@ class MediaForms(BlockRule):
             return self.withhold("misplaced-block", turn, f"only a user can send {block.kind}s")
         if self.target.outline.media_resets.covers(turn.position):
             return self._note("reset-media", block, turn, "a later ResetMedia covers it")
-        media = self._labelled(_inlined(block), turn)
+        media = self._labelled(inlined(block), turn)
         facts = self.target.facts
         source = source_of(media)
         if media.kind not in facts.media:
@@ -86,7 +86,7 @@ class MediaForms(BlockRule):
         return replace(media, kind=stated[0], format=stated[1])
 
 
-def _inlined(media: Media) -> Media:
+def inlined(media: Media) -> Media:
     """The medium with the content of its `data:` address, if it has one."""
     url = _DATA_URL.fullmatch(media.reference or "")
     if url is None:
@@ -113,7 +113,8 @@ def words_of(media: Media) -> str | None:
     """A plain document's text."""
     if media.text is not None:
         return media.text if isinstance(media.text, str) else "".join(media.text)
-    if media.data is not None and media.format in TEXT_FORMATS:
+    _, format = type_of_label(media.format or "") or (None, None)
+    if media.data is not None and format in TEXT_FORMATS:
         return media.data.decode(errors="replace")
     return None
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
 from itertools import accumulate
@@ -65,11 +66,15 @@ class Spans:
     def __init__(self, spans: Sequence[tuple[int, int]]) -> None:
         self.spans = spans
         self._ends = [end for _, end in spans]
-        self._earliest = [*accumulate([start for start, _ in reversed(spans)], min)][::-1]
+        starts = [start for start, _ in reversed(spans)]
+        self._earliest = [*accumulate(starts, min, initial=sys.maxsize)][::-1]
+
+    def reach(self, position: int) -> int:
+        """The first position that any entry from `position` on covers."""
+        return self._earliest[bisect_left(self._ends, position)]
 
     def covers(self, position: int) -> bool:
-        index = bisect_left(self._ends, position)
-        return index < len(self._ends) and self._earliest[index] <= position
+        return self.reach(position) <= position
 
     def first_to_cover(self, position: int) -> int:
         """The position of the earliest entry that covers a covered one."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from eventcodec.apis.anthropic import reader
+from eventcodec.apis.anthropic.errors import WORDINGS, read_error
 from eventcodec.apis.anthropic.mapping import AnthropicMapping
 from eventcodec.apis.anthropic.wire import AnthropicWire
 from eventcodec.apis.base import Api
@@ -29,4 +30,7 @@ ANTHROPIC = Api(
     read_request=reader.read_request,
     request_format=_request_format,
     transport_fields=("stream", "anthropic_version"),
+    disowned_reasons=reader.DISOWNED,
+    read_error=read_error,
+    wordings=WORDINGS,
 )

@@ -53,6 +53,7 @@ ENDINGS: dict[str, Ending] = {
     "refusal": "refused",
     "schema_enforcement_failed": "failed",
 }
+DISOWNED = frozenset({"refusal", "schema_enforcement_failed"})
 CHOICES = {"auto": "auto", "required": "any", "none": "none"}
 SAMPLING = ("temperature", "top_p", "top_k")
 _OPTIONS = {

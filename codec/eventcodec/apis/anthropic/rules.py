@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from eventcodec.apis.anthropic.reader import (
     API,
+    DISOWNED,
     MEDIA_TYPES,
     has_resumption_token,
     read_block,
@@ -53,8 +54,6 @@ from eventcodec.repairs.turn import EXTRA, SERVER, Place, Turn
 
 LONGEST_TOOL_NAME = 128
 RESPONSE_ONLY = ("parsed_output", "partial_json")
-DISOWNED = frozenset({"refusal", "schema_enforcement_failed"})
-"""The stop reasons of replies that must not go back."""
 
 
 def rules_for(target: Target) -> list[Rule]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from eventcodec.apis.base import Api
 from eventcodec.apis.converse import reader
+from eventcodec.apis.converse.errors import WORDINGS
 from eventcodec.apis.converse.mapping import ConverseMapping
 from eventcodec.apis.converse.wire import ConverseWire
 
@@ -29,4 +30,5 @@ CONVERSE = Api(
     read_request=reader.read_request,
     request_format=_request_format,
     names_model=False,
+    wordings=WORDINGS,
 )

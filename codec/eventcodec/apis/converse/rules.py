@@ -8,7 +8,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eventcodec.apis.anthropic.rules import DISOWNED, claude_facts
+from eventcodec.apis.anthropic.reader import DISOWNED
+from eventcodec.apis.anthropic.rules import claude_facts
 from eventcodec.apis.converse import schema
 from eventcodec.apis.converse.reader import API, read_block
 from eventcodec.apis.members import without
