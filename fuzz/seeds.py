@@ -105,6 +105,7 @@ def _histories():
     return [
         *histories,
         [question, reply, answer, ec.Checkpoint("So far", 1), ec.ResetReasoning(1), cut],
+        [question, reply, answer, ec.Checkpoint("So far", 1, 1), ec.ResetMedia()],
     ]
 
 

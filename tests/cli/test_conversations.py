@@ -118,7 +118,7 @@ def test_what_cannot_cross_is_named(cli):
     body = {**ANTHROPIC, "tools": tools, "metadata": {"user_id": "u"}, "stream": True}
     result = cli("check", "--api", "converse", "-m", NOVA, given=body)
     places = [line.partition(":")[0] for line in result.text.splitlines()]
-    assert result.status == 1 and places == ["messages[1]", "tools[1]", "thinking", "metadata"]
+    assert result.status == 1 and places == ["request", "messages[1]", "thinking", "metadata"]
 
     body = {"modelId": CLAUDE, **CONVERSE, "guardrailConfig": {"guardrailVersion": "1"}}
     result = cli("replay", "--api", "anthropic", "-m", DIRECT, given=body)
@@ -188,7 +188,7 @@ def test_json_as_windows_saves_it(cli, encoding):
     [
         (CONVERSE, [], 2, "pass --model"),
         (ANTHROPIC, ["--api", "converse"], 2, "pass --model"),
-        (CONVERSE, ["--api", "invoke", "-m", NOVA], 2, "Claude only"),
+        (CONVERSE, ["--api", "invoke", "-m", "meta.llama3-3"], 2, "cannot be written"),
         (ec.dumps(HISTORY[:1]), [], 2, "pass --api"),
         (ec.dumps(HISTORY), ["--from", "cbor"], 3, "not a history in cbor"),
         (wire.converse(), [], 3, "eventcodec build"),
@@ -196,7 +196,7 @@ def test_json_as_windows_saves_it(cli, encoding):
         ('["é"]'.encode("cp1252"), [], 3, "byte 2 is not UTF-8"),
         (b"[" * 5000 + b"]" * 5000, [], 3, "nested"),
         (b"[" * 100_000, [], 3, "nested"),
-        ({"version": 2, "entries": []}, [], 3, "upgrade"),
+        ({"version": 3, "entries": []}, [], 3, "upgrade"),
         ({"prompt": "Hi"}, [], 3, "neither"),
         ({**ANTHROPIC, "invoke": True}, [], 3, "'invoke'"),
         ([ANTHROPIC["messages"][0], CONVERSE["messages"][1]], [], 3, "mix"),

@@ -546,3 +546,10 @@ def test_system_messages_do_not_move_a_planned_checkpoint(planned_with, sent_wit
     assert SMALL.size(moved) == SMALL.size(history) + (sent_with - planned_with) * SMALL.size(
         system
     )
+
+
+def test_a_plan_leaves_out_a_checkpoint_that_a_later_one_replaced():
+    history = chat(60)
+    history += [ec.Checkpoint("nearly all", len(history) - 2), ec.Checkpoint("the start", 2)]
+    request = ec.plan_compaction(history, SMALL).request("anthropic", model="claude-haiku-4-5")
+    assert b"the start" in request.json() and b"nearly all" not in request.json()

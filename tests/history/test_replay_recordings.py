@@ -26,25 +26,6 @@ def normal(value, key=None):
     return [normal(item) for item in value] if isinstance(value, list) else value
 
 
-def flat(messages):
-    return [(turn["role"], block) for turn in normal(messages) for block in turn["content"]]
-
-
-@pytest.mark.parametrize("path", recordings("*/*.request.json") + recordings("*/*.next.json"))
-def test_an_accepted_request_comes_back_unchanged(path):
-    accepted = json.loads(path.read_bytes())
-    api, model = target_of(path)
-    if "messages" not in accepted:
-        assert path.parent.name == "invoke"  # A completion model's prompt, which is no history.
-        return
-    history = ec.parse_messages(accepted["messages"], api, model, system=accepted.get("system"))
-    request = ec.replay(history, api, model)
-    body = json.loads(request.json())
-    assert flat(body["messages"]) == flat(accepted["messages"])
-    assert normal(body.get("system", [])) == normal(accepted.get("system", []), "system")
-    assert {repair.rule for repair in request.repairs} <= {"merged-turns"}
-
-
 # The position of a block that the recording client dropped, and of one that it added.
 CLIENT_EDITS = {
     "converse/claude-haiku-4-5-reasoning-2": (0, None),  # Signed reasoning.
@@ -124,6 +105,9 @@ def test_a_reply_goes_back_to_its_own_model_whole(path):
     expected = {"blank-text", "empty-message", "merged-turns", "unsigned-reasoning"}
     if reply.stop_reason == "max_tokens":
         expected.add("tool-input")
-    if reply.stop_reason == "pause_turn":
+    if reply.stop_reason == "refusal":
+        expected.add("failed-reply")
+    # Here the first reply of a loop is missing, and with it the server call that made these.
+    if reply.stop_reason == "pause_turn" or "container-prefilled" in path.name:
         expected.add("server-tool")
     assert {repair.rule for repair in made.repairs} <= expected

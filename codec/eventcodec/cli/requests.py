@@ -40,6 +40,10 @@ def make_request(options: Namespace) -> Outcome:
         settings.update(tools=[], tool_choice=None)
     elif not settings.get("tools") and (options.tools or not conversation.is_whole):
         settings["tools"] = None  # The user will add them.
+    if parsed and ec.facts_for(target.model, api, target.vendor).sampling == "none":
+        # A body has room for settings that only the API's SDK lacks.
+        source = APIS[str(conversation.origin.api)].name
+        settings["facts"] = {"sampling": ec.facts_for(target.model, source, target.vendor).sampling}
 
     request = ec.replay(
         conversation.entries + [ec.ResetReasoning()] * options.reset_reasoning,
@@ -65,7 +69,7 @@ def make_request(options: Namespace) -> Outcome:
         request.params(**fields)
     except ec.ArgumentError:
         lacking.append("max_tokens (--max-tokens)")
-    if settings["tools"] is None and _calls_tools(conversation):
+    if settings.get("tools", ()) is None and _calls_tools(conversation):
         lacking.append("the tool definitions (or pass --no-tools)")
     summary = f"{count(len(repairs), 'repair')} for {target.model} over {api}"
     lines = [one_line(line) for line in repairs]

@@ -46,6 +46,8 @@ class CompactionPlan(Struct, frozen=True):
     instruction: str
     shortened: list[int]
     """The positions of messages that were too long for the summariser to read whole."""
+    messages: int | None = None
+    """How many of the covered entries are user and assistant messages."""
 
     def request(
         self,
@@ -84,9 +86,7 @@ class CompactionPlan(Struct, frozen=True):
                 cause = summary.stop_reason if summary.complete else "a cut stream"
                 raise ArgumentError(f"the summary is unfinished: it ended with {cause!r}")
             summary = summary.text
-        covered = self.entries[: self.covers]
-        messages = sum([type(each) is Message and each.role != "system" for each in covered])
-        return Checkpoint(summary, self.covers, messages)
+        return Checkpoint(summary, self.covers, self.messages)
 
 
 def plan_compaction(
@@ -132,8 +132,15 @@ def plan_compaction(
     shortened = _shorten_to_fit(kept[:cut], room, reader) if read[cut] >= room else []
     for position, message in shortened:
         to_read[position] = message
-    to_read += [marker for position, marker in window.markers if position >= covers]
-    return CompactionPlan(covers, to_read, instruction, [position for position, _ in shortened])
+    to_read += [
+        marker
+        for position, marker in window.markers
+        if position >= covers
+        and (type(marker) is not Checkpoint or position == window.checkpoint_position)
+    ]
+    others = sum([position < covers for position, _ in window.instructions + window.markers])
+    positions = [position for position, _ in shortened]
+    return CompactionPlan(covers, to_read, instruction, positions, covers - others)
 
 
 def _counting_once(budget: Budget) -> Budget:

@@ -134,15 +134,18 @@ def parse_messages(
     return history
 
 
-def write_messages(history: Iterable[Entry], api: ApiName) -> list[Any]:
+def write_messages(
+    history: Iterable[Entry], api: ApiName, *, vendor: str | None = None
+) -> list[Any]:
     """The inverse of `parse_messages`: each message as it is, as the API's SDK takes it.
 
     Nothing is repaired, so the service may refuse them. What has no form raises `ReplayError`.
+    Where an API spells each vendor's messages differently, `vendor` defaults to the last to reply.
     """
     entries = entries_of(history)
     origins = [entry.origin for entry in entries if type(entry) is Message and entry.origin]
     writers = [origin.vendor for origin in origins if origin.api == find_api(api).name]
-    format = find_format(api, writers[-1] if writers else None)
+    format = find_format(api, vendor or (writers[-1] if writers else None))
     messages: list[Any] = []
     for position, entry in enumerate(entries):
         try:

@@ -52,15 +52,22 @@ class Citations(TurnRule):
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
-        self._lost_sources: set[str] = set()
+        self._is_sent: dict[str | None, bool] = {}  # For each address that a citation may have.
         # Whether citations now count documents wrongly: this API's, another's, and all old ones.
         self._own_are_off = self._foreign_are_off = False
         self._off_before = -1
-        for _, message in target.outline.covered:
+        self._has_read_covered = False
+
+    def _read_covered(self) -> None:
+        """What a summary stands for is lost. It may be long, so it waits for a citation."""
+        self._has_read_covered = True
+        outline = self.target.outline
+        for _, message in outline.covered:
             for block in _with_nested(message.content):
-                self._lost_sources.update(target.describe(block).sources)
+                for source in self.target.describe(block).sources:
+                    self._is_sent.setdefault(source, False)
                 if self._is_counted(block):
-                    self._off_before = target.outline.checkpoint_position
+                    self._off_before = max(self._off_before, outline.checkpoint_position)
 
     def fit_turn(self, turn: Turn) -> None:
         turn.blocks = self._fitted(turn.message.content, turn.blocks, turn.place, turn)
@@ -81,12 +88,8 @@ class Citations(TurnRule):
         return fitted
 
     def _note_source(self, block: Any, is_sent: bool, turn: Turn) -> None:
-        sources = self.target.describe(block).sources
-        if is_sent:
-            self._lost_sources.difference_update(sources)
-            return
-        self._lost_sources.update(sources)
-        if self._is_counted(block):
+        self._is_sent.update(dict.fromkeys(self.target.describe(block).sources, is_sent))
+        if not is_sent and self._is_counted(block):
             self._foreign_are_off = True
             resets = self.target.outline.media_resets
             if resets.covers(turn.position):
@@ -101,6 +104,8 @@ class Citations(TurnRule):
         return self.target.describe(block).is_counted
 
     def _fit_text(self, text: Text, place: Place, turn: Turn) -> Text:
+        if not self._has_read_covered:
+            self._read_covered()
         may_cite = turn.role == "assistant" and place == "message"
         kept = tuple([each for each in text.citations if may_cite and self._holds(each, turn)])
         if len(kept) == len(text.citations):
@@ -117,7 +122,7 @@ class Citations(TurnRule):
         return (
             has_form(citation, target.api)
             and not target.is_other_vendor(turn)
-            and citation.source not in self._lost_sources
+            and self._is_sent.get(citation.source, True)
             and (citation.index is None or not (is_off or turn.position < self._off_before))
         )
 

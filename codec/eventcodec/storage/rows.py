@@ -33,10 +33,12 @@ def to_rows(
     rows = []
     for position, (entry, data) in enumerate(zip(entries, encoded, strict=True), start):
         # Replay would refuse this, and nothing can be taken out of a conversation again.
-        if type(entry) is Checkpoint and entry.covers > position:
-            raise StorageError(
-                f"a checkpoint covers {entry.covers} entries, but only {position} come before it"
-            )
+        if type(entry) is Checkpoint:
+            covers = entry.covers if entry.messages is None else entry.messages
+            if covers > position:
+                raise StorageError(
+                    f"a checkpoint covers {covers} entries, but only {position} come before it"
+                )
         rows.append((key, position, generation, crc32(data, position), data))
     return rows
 

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 
 from msgspec.structs import replace
 
+from eventcodec.apis.registry import ApiName
 from eventcodec.errors import ArgumentError, EventCodecError, StreamError
 from eventcodec.history.exchange import parse_messages
 from eventcodec.jsontext import parse_json, write_json
@@ -104,7 +105,7 @@ class Service:
         conversation = accept_request(body, request.api, request.model)
         if not conversation.is_converse:
             _check_envelope(request)
-        spelling = "converse" if conversation.is_converse else "anthropic"
+        spelling: ApiName = "converse" if conversation.is_converse else "anthropic"
         try:
             history = parse_messages(body["messages"], spelling, None)
         except StreamError as error:

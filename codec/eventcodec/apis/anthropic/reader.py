@@ -97,7 +97,8 @@ def read_request(body: dict[str, Any]) -> RequestParts:
     options = take_options(body, _OPTIONS)
     body.update(sampling)  # Replay writes none for this API, so they must also stay here.
     tools = [_read_tool(tool) for tool in take_optional(body, "tools", list) or ()]
-    options["tools"] = tools
+    if tools or not body.get("mcp_servers"):  # Those define tools that the body does not list.
+        options["tools"] = tools
     choice = if_kind(body.get("tool_choice"), dict) or {}
     kinds = [kind for kind, spelling in CHOICES.items() if spelling == choice.get("type")]
     if tools and (common := kinds[0] if kinds else tool_named(choice.get("name"), tools)):
