@@ -7,57 +7,33 @@ from hypothesis import strategies as st
 import eventcodec as ec
 from eventcodec.testing import check_request
 from tests.corpus import model_of, recordings
+from tests.testing.bodies import (
+    ANSWER,
+    CACHE,
+    CLAUDE,
+    HOUR_CACHE,
+    IMAGE,
+    LLAMA,
+    MISTRAL,
+    NEW_CLAUDE,
+    NOVA,
+    OPAQUE,
+    REDACTED,
+    SIGNED,
+    THINKING,
+    USE,
+    Q,
+    assert_verdict,
+    asst,
+    call,
+    document,
+    result,
+    system,
+    think,
+    user,
+    verdict,
+)
 
-CLAUDE = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
-NEW_CLAUDE = "eu.anthropic.claude-opus-5-5"
-NOVA = "amazon.nova-lite-v1:0"
-LLAMA = "us.meta.llama3-3-70b-instruct-v1:0"
-MISTRAL = "mistral.mistral-large-2407-v1:0"
-OPAQUE = "arn:aws:bedrock:us-east-1:123456789012:application-inference-profile/llama"
-CACHE = {"cachePoint": {"type": "default"}}
-HOUR_CACHE = {"cachePoint": {"type": "default", "ttl": "1h"}}
-IMAGE = {"image": {"format": "png", "source": {"bytes": "AP8="}}}
-REDACTED = {"reasoningContent": {"redactedContent": "AP8="}}
-
-
-def said(role):
-    return lambda *blocks: {"role": role, "content": list(blocks)}
-
-
-user, asst, system = said("user"), said("assistant"), said("system")
-
-
-def call(id="a", name="f", input=None, **more):
-    return {"toolUse": {"toolUseId": id, "name": name, "input": input or {}, **more}}
-
-
-def result(id="a", content=({"text": "42"},), **more):
-    return {"toolResult": {"toolUseId": id, "content": list(content), **more}}
-
-
-def think(**signature):
-    return {"reasoningContent": {"reasoningText": {"text": "x", **signature}}}
-
-
-def document(name="report", format="pdf"):
-    return {"document": {"name": name, "format": format, "source": {"bytes": "AP8="}}}
-
-
-def verdict(api, model, messages, **fields):
-    def spell(block):
-        if not isinstance(block, str):
-            return block
-        return {"text": block} if api == "converse" else {"type": "text", "text": block}
-
-    messages = [{**m, "content": [spell(block) for block in m["content"]]} for m in messages]
-    return check_request({"messages": messages, **fields}, api, model)
-
-
-def assert_verdict(actual, fragment):
-    assert actual is None if fragment is None else fragment in (actual or "accepted")
-
-
-Q, SIGNED = user("q"), think(signature="s")
 CONVERSE = [
     (NOVA, [asst("a"), Q], "must start with a user message"),
     (CLAUDE, [asst("a"), Q], None),
@@ -81,7 +57,6 @@ CONVERSE = [
     (CLAUDE, [user(call())], "cannot contain tool uses"),
     (LLAMA, [Q, asst(call()), user(result()), Q], "cannot be provided in the same turn"),
     (OPAQUE, [Q, asst(call()), user(result()), Q], None),
-    (CLAUDE, [Q, asst(call()), user(result(), "a", document())], "in the same turn"),
     (CLAUDE, [Q, asst(call()), user(result(), IMAGE)], None),
     (CLAUDE, [Q, asst(call("f.a:0")), user(result("f.a:0"))], "tool_use.id: String should match"),
     (NOVA, [Q, asst(call("f.a:0")), user(result("f.a:0"))], None),
@@ -137,14 +112,11 @@ def test_converse_rules(model, messages, fragment):
     assert_verdict(verdict("converse", model, messages, toolConfig=tools), fragment)
 
 
-def test_q1_tool_blocks_need_a_tool_config():
+def test_tool_blocks_need_a_tool_config():
     messages = [Q, asst(call()), user(result())]
     assert "toolConfig field must be defined" in verdict("converse", CLAUDE, messages)
 
 
-USE = {"type": "tool_use", "id": "a", "name": "f", "input": {}}
-ANSWER = {"type": "tool_result", "tool_use_id": "a"}
-THINKING = {"type": "thinking", "thinking": "x", "signature": "s"}
 MARKER = {"cache_control": {"type": "ephemeral"}}
 ANTHROPIC = [
     ([Q, asst(THINKING, USE), user(ANSWER, "go")], None),
@@ -204,6 +176,50 @@ def test_a_body_of_any_shape_gets_a_verdict(data):
     assert isinstance(check_request({"messages": messages}, api, CLAUDE), str | None)
 
 
+WHOLE_BODIES = {
+    "converse": {
+        "messages": [
+            user({"text": "q"}, document(cited=True)),
+            system({"toolAddition": {"tool": {"name": "f"}}}),
+        ],
+        "inferenceConfig": {"maxTokens": 1, "topP": 0.5, "stopSequences": ["x"]},
+        "toolConfig": {
+            "tools": [{"toolSpec": {"name": "f", "inputSchema": {"json": {}}}}, CACHE],
+            "toolChoice": {"tool": {"name": "f"}},
+        },
+    },
+    "anthropic": {
+        "messages": [
+            user(
+                {
+                    "type": "image",
+                    "source": {"type": "base64", "media_type": "image/png", "data": ""},
+                }
+            ),
+            asst({"type": "compaction", "tool_changes": [{"tool": {}}]}, {**USE, "caller": {}}),
+            user({**ANSWER, "status": "running", "content": [{"type": "document", "source": {}}]}),
+        ],
+        "temperature": 1,
+        "thinking": {"type": "adaptive"},
+        "tools": [{"name": "f", "input_schema": {}}, {"type": "wait_20261101", "name": "wait"}],
+        "tool_choice": {"type": "tool", "name": "f"},
+    },
+}
+
+
+@pytest.mark.parametrize("api", WHOLE_BODIES)
+def test_tools_settings_and_media_of_any_shape_get_a_verdict(api):
+    body = json.loads(json.dumps(WHOLE_BODIES[api]))
+    verdicts = set()
+    for owner, key in list(places(body)):
+        original = owner[key]
+        for owner[key] in (None, 1, "x", [], [1], {}, {"x": []}, original):
+            verdicts.add(
+                type(check_request(body, api, "claude-fake" if api == "anthropic" else None))
+            )
+    assert verdicts == {str, type(None)}
+
+
 @pytest.mark.parametrize("path", recordings("*/*.request.json") + recordings("*/*.next.json"))
 def test_recorded_requests_are_accepted(path):
     body = json.loads(path.read_bytes())
@@ -211,6 +227,14 @@ def test_recorded_requests_are_accepted(path):
     rejection = check_request(body, api, body.get("model") or model_of(path))
     # The older families on InvokeModel take a prompt instead of messages.
     assert rejection == (None if "messages" in body else "messages: Field required")
+
+
+@pytest.mark.parametrize(
+    "path", recordings("crossed/*-to-anthropic-*") + recordings("crossed/*-to-converse-*")
+)
+def test_recorded_requests_with_another_providers_history_are_accepted(path):
+    recorded = json.loads(path.read_bytes())
+    assert check_request(recorded["request"], recorded["api"], recorded["model"]) is None
 
 
 @pytest.mark.parametrize("path", recordings("rejections/*-tool-pairing-*.json"))

@@ -143,12 +143,12 @@ def test_the_last_invoke_chunk_has_the_metrics(model, key):
     assert last["amazon-bedrock-invocationMetrics"]["outputTokenCount"] == 7
 
 
-def test_d3_pairs_are_split_only_on_request():
+def test_pairs_are_split_only_on_request():
     assert b'"\\ud83d"' in encode_stream("😀", "anthropic", split_pairs=True)
     assert "😀".encode() in encode_stream("😀", "anthropic")
 
 
-def test_u3_unknown_events_and_deltas_are_sent_again():
+def test_unknown_events_and_deltas_are_sent_again():
     block = ec.Text("x", extra={"anthropic": {"$unmapped": [{"delta": {"type": "new_delta"}}]}})
     message = ec.Message("assistant", block, extra={"anthropic": {"$unmapped": [{"type": "new"}]}})
     read = ec.read_message(encode_stream(message, "anthropic"), "anthropic")

@@ -13,6 +13,7 @@ import eventcodec as ec
 from eventcodec import Message, Reasoning, RedactedReasoning, ToolCall, ToolResult
 from eventcodec.testing import BadChecksum, Cut, FakeBedrock, HttpError, MidStreamError, Reply
 from eventcodec.testing.pytest_plugin import fake_bedrock  # noqa: F401
+from tests.testing.bodies import assert_verdict
 
 # ruff: noqa: F811
 
@@ -201,7 +202,7 @@ def thought(text, signature):
         ([{"reasoningContent": {"redactedContent": "RXhh"}}, 4], "Invalid `data`"),
     ],
 )
-def test_o1_reasoning_must_come_back_as_it_was_issued(fake_bedrock, layout, fragment):
+def test_reasoning_must_come_back_as_it_was_issued(fake_bedrock, layout, fragment):
     fake_bedrock.queue(RICH, "done")
     blocks = converse(fake_bedrock, [QUESTION])["content"]
     returned = [blocks[item] if type(item) is int else item for item in layout]
@@ -211,12 +212,11 @@ def test_o1_reasoning_must_come_back_as_it_was_issued(fake_bedrock, layout, frag
 
 
 def assert_last_verdict(fake, fragment):
-    rejection = fake.requests[-1].rejection
-    assert rejection is None if fragment is None else fragment in (rejection or "accepted")
+    assert_verdict(fake.requests[-1].rejection, fragment)
 
 
 @pytest.mark.parametrize(("between", "fragment"), [([], MODIFIED), ([{"text": "."}], None)])
-def test_b2_empty_text_keeps_two_runs_apart(fake_bedrock, between, fragment):
+def test_empty_text_keeps_two_runs_apart(fake_bedrock, between, fragment):
     fake_bedrock.queue(Message.assistant(Reasoning("a"), "", Reasoning("b"), "x"), "done")
     first, _, *rest = converse(fake_bedrock, [QUESTION])["content"]
     returned = {"role": "assistant", "content": [first, *between, *rest]}
@@ -234,7 +234,7 @@ def test_b2_empty_text_keeps_two_runs_apart(fake_bedrock, between, fragment):
         ("openai.gpt-5.6", "openai.gpt-6", "different account or model"),
     ],
 )
-def test_m2_redacted_bytes_go_only_to_their_vendor(fake_bedrock, author, reader, fragment):
+def test_redacted_bytes_go_only_to_their_vendor(fake_bedrock, author, reader, fragment):
     fake_bedrock.queue(Message.assistant(RedactedReasoning(b"\x00\xff"), "x"), "done")
     reply = converse(fake_bedrock, [QUESTION], author)
     converse(fake_bedrock, [QUESTION, reply, QUESTION], reader)
@@ -261,7 +261,7 @@ CACHE = {"cachePoint": {"type": "default"}}
         (BINDING, [1, 3, 5], [{"text": "edited"}], {}, None),
     ],
 )
-def test_x3_signatures_bind_the_prefix(fake_bedrock, model, stripped, opening, fields, fragment):
+def test_signatures_bind_the_prefix(fake_bedrock, model, stripped, opening, fields, fragment):
     fake_bedrock.queue(*[Message.assistant(Reasoning("x"), "y")] * 4)
     messages = [QUESTION]
     for _ in range(3):
@@ -273,7 +273,50 @@ def test_x3_signatures_bind_the_prefix(fake_bedrock, model, stripped, opening, f
     assert_last_verdict(fake_bedrock, fragment)
 
 
-def test_x2_a_reset_is_the_way_past_a_changed_system_prompt(fake_bedrock):
+@pytest.mark.parametrize("replacement", [[], [{"text": "..."}]])
+@pytest.mark.parametrize(("model", "fragment"), [(BINDING, UNBOUND), (CLAUDE, None)])
+def test_a_signature_binds_blank_text_in_its_own_reply(fake_bedrock, replacement, model, fragment):
+    fake_bedrock.queue(Message.assistant("\n", Reasoning("x"), "y"), "done")
+    _, *rest = converse(fake_bedrock, [QUESTION], model)["content"]
+    returned = {"role": "assistant", "content": [*replacement, *rest]}
+    converse(fake_bedrock, [QUESTION, returned, QUESTION], model)
+    assert_last_verdict(fake_bedrock, fragment)
+
+
+def test_blank_text_after_the_last_signature_is_not_bound(fake_bedrock):
+    fake_bedrock.queue(Message.assistant(Reasoning("x"), "\n", "y"), "done")
+    reply = converse(fake_bedrock, [QUESTION], BINDING)
+    del reply["content"][1]
+    converse(fake_bedrock, [QUESTION, reply, QUESTION], BINDING)
+    assert_last_verdict(fake_bedrock, None)
+
+
+def test_a_reply_may_come_back_as_neighbouring_messages(fake_bedrock):
+    fake_bedrock.queue(Message.assistant(Reasoning("a"), "x", Reasoning("b"), "y"), "done")
+    blocks = converse(fake_bedrock, [QUESTION], BINDING)["content"]
+    pieces = [{"role": "assistant", "content": piece} for piece in (blocks[:2], blocks[2:])]
+    converse(fake_bedrock, [QUESTION, *pieces, QUESTION], BINDING)
+    assert_last_verdict(fake_bedrock, None)
+
+
+@pytest.mark.parametrize(
+    ("content", "stop_reason", "fragment"),
+    [
+        (["x"], "pause_turn", None),
+        (["x"], "end_turn", "prefill"),
+        (["x", Reasoning("y")], "pause_turn", None),
+        (["x", Reasoning("y")], "end_turn", "final block"),
+    ],
+)
+def test_only_a_paused_reply_may_be_the_last_message(fake_bedrock, content, stop_reason, fragment):
+    fake_bedrock.queue(Message("assistant", content, stop_reason=stop_reason), "done")
+    body = {**ASK, "model": "claude-opus-5-5"}
+    reply = {"role": "assistant", "content": post(fake_bedrock, "/v1/messages", body)[1]["content"]}
+    post(fake_bedrock, "/v1/messages", {**body, "messages": [*ASK["messages"], reply]})
+    assert_last_verdict(fake_bedrock, fragment)
+
+
+def test_a_reset_is_the_way_past_a_changed_system_prompt(fake_bedrock):
     fake_bedrock.queue(Message.assistant(Reasoning("x"), "y"), "done")
     client = fake_bedrock.boto3_client()
 
@@ -289,7 +332,7 @@ def test_x2_a_reset_is_the_way_past_a_changed_system_prompt(fake_bedrock):
     assert send([*history, ec.ResetReasoning()], "new").text == "done"
 
 
-def test_m1_a_bound_signature_holds_over_the_other_api(fake_bedrock):
+def test_a_bound_signature_holds_over_the_other_api(fake_bedrock):
     fake_bedrock.queue(RICH, "done")
     reply = ec.parse_messages([converse(fake_bedrock, [QUESTION], BINDING)], "converse", BINDING)
     history = [Message.user("q"), *reply, Message.user(ToolResult("a", "42"))]

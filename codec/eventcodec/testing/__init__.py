@@ -4,24 +4,36 @@ from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from eventcodec.testing.encoding import (
+    from eventcodec.testing._checking import check_request
+    from eventcodec.testing._encoding import (
         encode_events,
         encode_response,
         encode_stream,
         split_chunks,
     )
-    from eventcodec.testing.faults import BadChecksum, Cut, MidStreamError
-    from eventcodec.testing.rules.check import check_request
-    from eventcodec.testing.script import HttpError, RecordedRequest, Reply
-    from eventcodec.testing.server import FakeBedrock
+    from eventcodec.testing._script import (
+        BadChecksum,
+        Cut,
+        HttpError,
+        MidStreamError,
+        RecordedRequest,
+        Reply,
+    )
+    from eventcodec.testing._server import FakeBedrock
 else:
     # Pytest imports this package for its plugin in every run, so names load on first use.
     _LAZY = {
-        "encoding": ("encode_events", "encode_response", "encode_stream", "split_chunks"),
-        "faults": ("BadChecksum", "Cut", "MidStreamError"),
-        "rules.check": ("check_request",),
-        "script": ("HttpError", "RecordedRequest", "Reply"),
-        "server": ("FakeBedrock",),
+        "_checking": ("check_request",),
+        "_encoding": ("encode_events", "encode_response", "encode_stream", "split_chunks"),
+        "_script": (
+            "BadChecksum",
+            "Cut",
+            "HttpError",
+            "MidStreamError",
+            "RecordedRequest",
+            "Reply",
+        ),
+        "_server": ("FakeBedrock",),
     }
 
     def __getattr__(name: str) -> object:

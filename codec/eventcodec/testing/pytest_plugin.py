@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from eventcodec.testing.server import FakeBedrock
+    from eventcodec.testing._server import FakeBedrock
 
 
 @pytest.fixture
 def fake_bedrock() -> Iterator[FakeBedrock]:
     """A running `FakeBedrock` with an empty script. Add replies with `.queue(...)`."""
-    from eventcodec.testing.server import FakeBedrock
+    from eventcodec.testing._server import FakeBedrock
 
     with FakeBedrock() as server:
         yield server

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Final
 
-from eventcodec.apis.anthropic.reader import API, CITATIONS
-from eventcodec.message import (
+from msgspec.structs import replace
+
+from eventcodec import (
     Block,
     Citation,
     Message,
@@ -17,21 +18,62 @@ from eventcodec.message import (
     ToolCall,
     Usage,
 )
-from eventcodec.testing.replies.common import (
-    Event,
+from eventcodec.testing._fields import JsonObject, present
+from eventcodec.testing._models import Model
+from eventcodec.testing._replies import (
     Splitter,
     extra_fields,
+    json_bytes,
     no_form,
-    present,
     unmapped,
     whole_input,
 )
+from eventcodec.testing._script import MidStreamError
 
+NAME: Final = "anthropic"
+
+_UNNAMED_MODEL = "claude-fake"
+_CITATIONS = {
+    "char": ("char_location", "document_index", "start_char_index", "end_char_index"),
+    "page": ("page_location", "document_index", "start_page_number", "end_page_number"),
+    "chunk": ("content_block_location", "document_index", "start_block_index", "end_block_index"),
+    "search_result": (
+        "search_result_location",
+        "search_result_index",
+        "start_block_index",
+        "end_block_index",
+    ),
+    "web": ("web_search_result_location",),
+}
 _IN_FINAL_DELTA = ("stop_reason", "stop_sequence", "stop_details", "container")
 _BESIDE_FINAL_DELTA = ("usage", "context_management", "input_transformations")
 
 
-def events(message: Message, split: Splitter, model: str, pings: bool) -> Iterator[Event]:
+def identify(message: Message, model: str, number: int) -> Message:
+    fields = {"id": f"msg_fake_{number}", **message.extra.get(NAME, {}), "model": model}
+    return replace(message, extra={**message.extra, NAME: fields})
+
+
+def stop_reason(message: Message) -> str:
+    if message.stop_reason is not None:
+        return message.stop_reason
+    return "tool_use" if message.tool_calls else "end_turn"
+
+
+def encode_events(message: Message, model: Model, split: Splitter) -> list[bytes]:
+    return [_server_sent(event) for event in events(message, model, split, pings=True)]
+
+
+def encode_error(error: MidStreamError) -> bytes:
+    detail = {"type": error.code or "overloaded_error", "message": error.message}
+    return _server_sent({"type": "error", "error": detail})
+
+
+def _server_sent(event: JsonObject) -> bytes:
+    return b"event: %b\ndata: %b\n\n" % (event["type"].encode(), json_bytes(event))
+
+
+def events(message: Message, model: Model, split: Splitter, *, pings: bool) -> Iterator[JsonObject]:
     head = _head(message, model)
     ending = {name: head.pop(name) for name in _BESIDE_FINAL_DELTA if name in head}
     final = {name: head[name] for name in _IN_FINAL_DELTA if name in head}
@@ -44,27 +86,27 @@ def events(message: Message, split: Splitter, model: str, pings: bool) -> Iterat
         yield {"type": "content_block_start", "index": index, "content_block": start}
         if pings and index == 0:
             yield {"type": "ping"}
-        for delta in deltas + [part["delta"] for part in unmapped(block, API) if "delta" in part]:
+        for delta in deltas + [part["delta"] for part in unmapped(block, NAME) if "delta" in part]:
             yield {"type": "content_block_delta", "index": index, "delta": delta}
         yield {"type": "content_block_stop", "index": index}
-    yield from [event for event in unmapped(message, API) if "type" in event]
+    yield from [event for event in unmapped(message, NAME) if "type" in event]
     if message.complete:
         yield {"type": "message_delta", "delta": final, **ending}
         yield {"type": "message_stop"}
 
 
-def response(message: Message, model: str) -> Event:
+def encode_response(message: Message, model: Model) -> JsonObject:
     return {**_head(message, model), "content": [_whole(block) for block in message.content]}
 
 
-def _head(message: Message, model: str) -> Event:
-    fields, usage = extra_fields(message, API), message.usage or Usage()
+def _head(message: Message, model: Model) -> JsonObject:
+    fields, usage = extra_fields(message, NAME), message.usage or Usage()
     return {
         "id": "msg_fake",
         "type": "message",
         "role": message.role,
-        "model": model,
-        "stop_reason": message.stop_reason,
+        "model": model.id or _UNNAMED_MODEL,
+        "stop_reason": stop_reason(message),
         "stop_sequence": None,
         **fields,
         "usage": {
@@ -77,7 +119,7 @@ def _head(message: Message, model: str) -> Event:
     }
 
 
-def _streamed(block: Block, split: Splitter) -> tuple[Event, list[Event]]:
+def _streamed(block: Block, split: Splitter) -> tuple[JsonObject, list[JsonObject]]:
     """A block as it starts, and its deltas."""
     match block:
         case Text(text):
@@ -92,7 +134,7 @@ def _streamed(block: Block, split: Splitter) -> tuple[Event, list[Event]]:
         case ToolCall():
             pieces = ["", *split(block.arguments)]
             return _call(block, {}), _deltas("input_json", "partial_json", pieces)
-        case Native(api, {"type": "compaction", "content": _} as fields) if api == API:
+        case Native(api, {"type": "compaction", "content": _} as fields) if api == NAME:
             late = {
                 name: fields[name] for name in ("content", "encrypted_content") if name in fields
             }
@@ -100,12 +142,12 @@ def _streamed(block: Block, split: Splitter) -> tuple[Event, list[Event]]:
     return _whole(block), []
 
 
-def _deltas(kind: str, member: str, values: list[Any]) -> list[Event]:
+def _deltas(kind: str, member: str, values: Sequence[object]) -> list[JsonObject]:
     return [{"type": f"{kind}_delta", member: value} for value in values]
 
 
-def _whole(block: Block) -> Event:
-    extra = extra_fields(block, API)
+def _whole(block: Block) -> JsonObject:
+    extra = extra_fields(block, NAME)
     match block:
         case Text(text, citations):
             cited = [_citation(citation) for citation in citations]
@@ -116,24 +158,24 @@ def _whole(block: Block) -> Event:
             try:
                 return {"type": "redacted_thinking", "data": data.decode(), **extra}
             except UnicodeDecodeError:
-                raise no_form(block, API, ", whose data is not text") from None
+                raise no_form(block, NAME, ", whose data is not text") from None
         case ToolCall():
             return _call(block, whole_input(block))
-        case Native(api, fields) if api == API:
+        case Native(api, fields) if api == NAME:
             return dict(fields)
-    raise no_form(block, API)
+    raise no_form(block, NAME)
 
 
-def _call(call: ToolCall, input: Event) -> Event:
+def _call(call: ToolCall, input: JsonObject) -> JsonObject:
     kind = "server_tool_use" if call.server else "tool_use"
-    fields = extra_fields(call, API)
+    fields = extra_fields(call, NAME)
     return {"type": kind, "id": call.id, "name": call.name, "input": input, **fields}
 
 
-def _citation(citation: Citation) -> Any:
-    if API in citation.extra:
-        return citation.extra[API]
-    spelling, *names = CITATIONS.get(citation.kind or "", (citation.kind,))
+def _citation(citation: Citation) -> JsonObject:
+    if NAME in citation.extra:
+        return dict(citation.extra[NAME])
+    spelling, *names = _CITATIONS.get(citation.kind or "", (citation.kind,))
     numbers = zip(names, (citation.index, citation.start, citation.end), strict=False)
     title = "title" if citation.kind in ("web", "search_result") else "document_title"
     source = "url" if citation.kind == "web" else "source"

@@ -1,16 +1,15 @@
-"""What the spellings of a reply have in common."""
+"""What the encoders of replies have in common."""
 
 from __future__ import annotations
 
 import re
 from random import Random
-from typing import Any
 
-from eventcodec.errors import ArgumentError, ToolInputError
+from eventcodec import ArgumentError, Block, Message, Native, ToolCall, ToolInputError
+from eventcodec.jsontext import write_json
 from eventcodec.limits import DEPTH_CEILING
-from eventcodec.message import UNMAPPED, Block, Message, Native, ToolCall, parse_arguments
-
-Event = dict[str, Any]
+from eventcodec.message import UNMAPPED, parse_arguments
+from eventcodec.testing._fields import JsonObject
 
 _LONGEST_DELTA = 24
 _UP_TO_HALF_PAIR = re.compile("[^\ud800-\udbff]*[\ud800-\udbff]|.+", re.DOTALL)
@@ -21,11 +20,11 @@ class Splitter:
     """Cuts text into deltas, the same way for the same seed."""
 
     def __init__(self, random: Random, split_pairs: bool) -> None:
-        self._random = random
+        self.random = random
         self._split_pairs = split_pairs
 
     def __call__(self, text: str) -> list[str]:
-        pieces = [text[span] for span in spans(len(text), _LONGEST_DELTA, self._random)]
+        pieces = [text[span] for span in spans(len(text), _LONGEST_DELTA, self.random)]
         if not self._split_pairs:
             return pieces
         paired = [_BEYOND_16_BITS.sub(_as_pair, piece) for piece in pieces]
@@ -45,21 +44,21 @@ def spans(length: int, longest: int, random: Random) -> list[slice]:
     return found
 
 
-def extra_fields(owner: Block | Message, api: str) -> dict[str, Any]:
+def extra_fields(owner: Block | Message, api: str) -> JsonObject:
     """A copy of the untyped fields that `api` sent."""
     return {name: value for name, value in owner.extra.get(api, {}).items() if name != UNMAPPED}
 
 
-def unmapped(owner: Block | Message, api: str) -> list[Event]:
+def unmapped(owner: Block | Message, api: str) -> list[JsonObject]:
     """The events, or parts of events, that `api` sent and that have no type."""
     return list(owner.extra.get(api, {}).get(UNMAPPED, ()))
 
 
-def present(**fields: object) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
+def json_bytes(value: JsonObject) -> bytes:
+    return write_json(value).encode()
 
 
-def whole_input(call: ToolCall) -> dict[str, Any]:
+def whole_input(call: ToolCall) -> JsonObject:
     try:
         return parse_arguments(call.arguments, DEPTH_CEILING)
     except ToolInputError as error:

@@ -10,9 +10,11 @@ from socketserver import ThreadingTCPServer
 from threading import Thread
 from typing import Any, Self
 
-from eventcodec.errors import ArgumentError
-from eventcodec.testing.script import HttpError, RecordedRequest, Scripted
-from eventcodec.testing.service import Response, Service, error_response
+from eventcodec import ArgumentError
+from eventcodec.testing._apis.base import Response
+from eventcodec.testing._apis.registry import boto3_client, nearest_api
+from eventcodec.testing._script import HttpError, RecordedRequest, Scripted
+from eventcodec.testing._service import Service
 
 _LARGEST_BODY = 64 * 1024 * 1024
 _SECONDS_TO_NOTICE_CLOSE = 0.01
@@ -59,19 +61,7 @@ class FakeBedrock:
 
     def boto3_client(self) -> Any:
         """A `bedrock-runtime` client for this server, with dummy keys, no proxy and no retries."""
-        import boto3
-        from botocore.config import Config
-
-        # Stating the signature and defaults keeps botocore from using a bearer token that it finds
-        # in the environment, or asking a metadata service where it runs.
-        config = Config(
-            retries={"total_max_attempts": 1},
-            proxies={},
-            signature_version="v4",
-            defaults_mode="legacy",
-        )
-        session = boto3.Session("dummy", "dummy", region_name="us-east-1")
-        return session.client("bedrock-runtime", endpoint_url=self.url, config=config)
+        return boto3_client(self.url)
 
 
 class _Server(ThreadingTCPServer):
@@ -112,21 +102,20 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         length = self.headers.get("Content-Length", "")
         if not length.isdecimal():
-            self._refuse(HttpError(411, "FakeBedrock needs a Content-Length"))
+            self._reject_unread(HttpError(411, "FakeBedrock needs a Content-Length"))
         elif float(length) > _LARGEST_BODY:
-            self._refuse(HttpError(413, f"FakeBedrock takes at most {_LARGEST_BODY} bytes"))
+            self._reject_unread(HttpError(413, f"FakeBedrock takes at most {_LARGEST_BODY} bytes"))
         else:
             headers = {name.lower(): value for name, value in self.headers.items()}
             content = self.rfile.read(int(length))
             self._send(self.server.service.respond(self.path, headers, content))
 
-    def log_message(self, format: str, *args: Any) -> None:
+    def log_message(self, format: str, *args: object) -> None:
         """Requests are recorded instead."""
 
-    def _refuse(self, error: HttpError) -> None:
-        response = error_response(error, self.path)
-        response.headers["Connection"] = "close"  # The body is still unread.
-        self._send(response)
+    def _reject_unread(self, error: HttpError) -> None:
+        status, headers, body = nearest_api(self.path).error_response(error)
+        self._send(Response(status, {**headers, "Connection": "close"}, body))
 
     def _send(self, response: Response) -> None:
         self.send_response(response.status)

@@ -1,0 +1,31 @@
+"""InvokeModel over HTTP."""
+
+from __future__ import annotations
+
+import re
+from urllib.parse import unquote
+
+from eventcodec.testing._apis.base import Route
+from eventcodec.testing._apis.converse import routes as bedrock
+from eventcodec.testing._fields import JsonObject, Rejection, member
+from eventcodec.testing._models import Model
+from eventcodec.testing._script import RecordedRequest
+
+STREAM_HEADERS = {**bedrock.STREAM_HEADERS, "X-Amzn-Bedrock-Content-Type": "application/json"}
+
+_PATH = re.compile(r"/model/(.+)/invoke(-with-response-stream)?")
+
+
+def route(path: str, body: JsonObject) -> Route | None:
+    match = _PATH.fullmatch(path)
+    return Route(unquote(match[1]), bool(match[2])) if match else None
+
+
+def unwrap(request: RecordedRequest) -> JsonObject:
+    if not Model(request.model).is_nova:
+        member(request.body, "max_tokens", int)
+        member(request.body, "anthropic_version", str)
+        for name in ("model", "stream"):
+            if name in request.body:
+                raise Rejection(f"{name}: Extra inputs are not permitted")
+    return request.body

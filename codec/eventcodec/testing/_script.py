@@ -1,0 +1,90 @@
+"""What the fake service is told to answer, and what it notes of each request.
+
+In a fault, `after` is the number of events that arrive intact. A negative one counts from the end,
+and the default is half of them.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from eventcodec import ArgumentError, Message
+from eventcodec.errors import excerpt
+from eventcodec.testing._fields import JsonObject
+
+
+@dataclass(frozen=True)
+class Cut:
+    """The body ends early: between two events or, with `mid_event`, inside the next one."""
+
+    after: int | None = None
+    mid_event: bool = False
+
+
+@dataclass(frozen=True)
+class BadChecksum:
+    """One frame's message checksum is wrong. Server-sent events have no checksum."""
+
+    after: int | None = None
+
+
+@dataclass(frozen=True)
+class MidStreamError:
+    """The service ends the stream with an error.
+
+    `code` is `throttlingException` on Bedrock and `overloaded_error` on Anthropic, unless given.
+    """
+
+    after: int | None = None
+    code: str | None = None
+    message: str = "Too many requests, please wait before trying again."
+
+
+Fault = Cut | BadChecksum | MidStreamError
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A message to stream with a fault, or with the other options of `encode_stream`."""
+
+    message: Message | str
+    fault: Fault | None = None
+    seed: int = 0
+    split_pairs: bool = False
+
+
+@dataclass(frozen=True)
+class HttpError:
+    """An error status in place of a reply. `code` defaults to the API's name for the status."""
+
+    status: int
+    message: str = "The request failed."
+    code: str | None = None
+
+
+Scripted = Message | str | Reply | HttpError
+
+
+def as_message(message: Message | str) -> Message:
+    if isinstance(message, str):
+        return Message.assistant(message)
+    if not isinstance(message, Message):
+        raise ArgumentError(f"a reply must be a Message or a string, not {excerpt(message)}")
+    return message
+
+
+@dataclass(frozen=True)
+class RecordedRequest:
+    """A request as it arrived. `headers` has lower-case names, and no credentials.
+
+    `body` is the parsed JSON, or empty if it was no JSON object. `rejection` is the message of
+    the 400 that the request earned, if it did.
+    """
+
+    api: str
+    model: str
+    streaming: bool
+    path: str
+    headers: dict[str, str]
+    body: JsonObject
+    rejection: str | None = None

@@ -1,1 +1,0 @@
-"""A message as each API sends it."""

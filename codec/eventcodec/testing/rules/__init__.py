@@ -1,1 +1,0 @@
-"""The rules by which the services reject a request. They share no logic with replay."""
