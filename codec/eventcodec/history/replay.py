@@ -15,13 +15,13 @@ from eventcodec.apis.request_format import RequestFormat
 from eventcodec.errors import ArgumentError, ReplayError, StreamError, excerpt
 from eventcodec.history.request import Request, find_format
 from eventcodec.history.window import Placed, Window, entries_of, window_of
-from eventcodec.message import Block, Entry, Message, Native, Origin
+from eventcodec.message import Block, Entry, Message, Origin
 from eventcodec.models import resolve_vendor
 from eventcodec.repairs.facts import ModelFacts
 from eventcodec.repairs.rule import Pass, Repair
 from eventcodec.repairs.settings import SettingsFit
 from eventcodec.repairs.target import CacheOption, Outline, Spans, Target
-from eventcodec.repairs.turn import OUTSIDE_HISTORY, Turn
+from eventcodec.repairs.turn import NATIVE, OUTSIDE_HISTORY, Turn
 from eventcodec.streaming.origin import UNSTATED, Model, make_origin
 from eventcodec.tools import Settings, ToolChoice, Tools, as_tools
 
@@ -153,7 +153,7 @@ def _from_compaction(turns: list[Turn], target: Target, repairs: list[Repair]) -
     """The turns from the last block that must open the conversation."""
     for index in range(len(turns) - 1, -1, -1):
         turn = turns[index]
-        if Native not in turn.kinds or not turn.message.complete or target.is_other_vendor(turn):
+        if not turn.kinds & NATIVE or not turn.message.complete or target.is_other_vendor(turn):
             continue
         for position, block in enumerate(turn.blocks):
             if target.describe(block).role == "compaction" and block.api == target.api:

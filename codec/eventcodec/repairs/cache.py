@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from eventcodec.message import Media, Native, Text, ToolResult
 from eventcodec.repairs.rule import Rule, TurnRule
 from eventcodec.repairs.target import Target
-from eventcodec.repairs.turn import EXTRA, Turn, is_reasoning
+from eventcodec.repairs.turn import EXTRA, LEADING, NATIVE, Turn, is_reasoning
 
 _MOST_POINTS = 4
 
@@ -53,18 +53,12 @@ def _problem_after(anchor: Any, style: CacheStyle, target: Target) -> str | None
 class _StoredPoints(TurnRule):
     """Goes through the points that the history and the tools bring with them."""
 
-    kinds = frozenset({Native, EXTRA})
+    kinds = NATIVE | EXTRA | LEADING
 
     def __init__(self, target: Target, style: CacheStyle) -> None:
         super().__init__(target)
         self.style = style
         self._system_end: Any = None  # The system prompt's messages become one list.
-
-    def run(self, turns: list[Turn], final: bool) -> list[Turn]:
-        for turn in turns:
-            if turn.is_leading() or not self.kinds.isdisjoint(turn.kinds):
-                self.fit_turn(turn)
-        return turns
 
     def fit_turn(self, turn: Turn) -> None:
         is_system = turn.place == "system"

@@ -11,7 +11,7 @@ from eventcodec.message import Citation, Media, Native, Text, ToolResult
 from eventcodec.repairs.media import source_of
 from eventcodec.repairs.rule import BlockRule, TurnRule
 from eventcodec.repairs.target import Target
-from eventcodec.repairs.turn import CITED, Place, Turn
+from eventcodec.repairs.turn import CITED, MEDIA, NATIVE, Place, Turn
 
 # These point into the request's own documents, and so mean the same to every API.
 _PORTABLE_KINDS = ("char", "page", "chunk")
@@ -25,7 +25,7 @@ def has_form(citation: Citation, api: str) -> bool:
 class CitableDocuments(BlockRule):
     """Citations are on for all documents or for none. The first decides, as it was sent first."""
 
-    types = frozenset({Media})
+    kinds = MEDIA
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -48,7 +48,7 @@ class CitableDocuments(BlockRule):
 class Citations(TurnRule):
     """A citation goes back only while what it points to is in the request, in the same place."""
 
-    kinds = frozenset({CITED, Media, Native})
+    kinds = CITED | MEDIA | NATIVE
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)

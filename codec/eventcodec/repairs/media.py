@@ -22,7 +22,7 @@ from eventcodec.message import Media, Text, ToolResult
 from eventcodec.repairs import placeholders
 from eventcodec.repairs.rule import BlockRule, RuleName, TurnRule
 from eventcodec.repairs.target import Target
-from eventcodec.repairs.turn import Place, Turn
+from eventcodec.repairs.turn import MEDIA, Place, Turn
 
 _DATA_URL = re.compile(r"data:([^,]*?)(;base64)?,(.*)", re.IGNORECASE | re.DOTALL)
 
@@ -30,7 +30,7 @@ _DATA_URL = re.compile(r"data:([^,]*?)(;base64)?,(.*)", re.IGNORECASE | re.DOTAL
 class MediaForms(BlockRule):
     """`carries` says whether the API has a form for a medium. What has none becomes a note."""
 
-    types = frozenset({Media})
+    kinds = MEDIA
 
     def __init__(self, target: Target, carries: Callable[[Media], bool]) -> None:
         super().__init__(target)
@@ -130,7 +130,7 @@ def described(media: Media) -> str:
 class ResultMedia(TurnRule):
     """Media that may not stand inside a result follows the results."""
 
-    kinds = frozenset({Media})
+    kinds = MEDIA
 
     def fit_turn(self, turn: Turn) -> None:
         moved: list[Media] = []

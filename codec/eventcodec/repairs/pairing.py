@@ -15,7 +15,7 @@ from eventcodec.repairs import placeholders
 from eventcodec.repairs.rule import Rule
 from eventcodec.repairs.target import Target
 from eventcodec.repairs.tool_blocks import legal_name, result_as_blocks
-from eventcodec.repairs.turn import Turn
+from eventcodec.repairs.turn import CALL, Turn
 
 # For each id of a reply's calls as stored, the ids that are sent and unanswered, last first.
 Awaited = dict[str, list[str]]
@@ -24,8 +24,8 @@ Awaited = dict[str, list[str]]
 class Pairing(Rule):
     """Turns what lies between two replies into one user turn, then any system turns.
 
-    `punctuation` is what the API allows in an id. `keeps_open` says whether a result leaves its
-    call waiting for more.
+    `punctuation` is what the API allows in an id. `keeps_open` says whether a result's untyped
+    fields leave its call waiting for more.
     """
 
     def __init__(
@@ -67,7 +67,7 @@ class Pairing(Rule):
         if answers[0].role == "assistant":
             reply = answers.pop(0)
             paired.append(reply)
-            if ToolCall in reply.kinds:
+            if reply.kinds & CALL:
                 self._await_calls(reply, awaited)
         results: list[Any] = []
         others: list[Any] = []
@@ -137,7 +137,7 @@ class Pairing(Rule):
             self.report("orphan-result" if self.target.has_tools else "no-tools", turn, reason)
             others += result_as_blocks(result, self.target)
             return
-        if self._keeps_open is not None and self._keeps_open(result):
+        if result.extra and self._keeps_open is not None and self._keeps_open(result):
             self._running[stored_id] = sent_id
         results.append(result if sent_id == stored_id else replace(result, call_id=sent_id))
         if others:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from eventcodec.message import Native, Text, ToolCall, ToolResult
+from eventcodec.message import Text, ToolCall, ToolResult
 from eventcodec.repairs.rule import Rule, TurnRule
 from eventcodec.repairs.server_tools import answered_calls
 from eventcodec.repairs.target import Target
-from eventcodec.repairs.turn import Turn, is_reasoning, is_signed
+from eventcodec.repairs.turn import CALL, NATIVE, Turn, is_reasoning, is_signed
 
 
 class FailedReplies(Rule):
@@ -77,7 +77,7 @@ def _continues(earlier: Turn, later: Turn) -> bool:
 class Takeovers(TurnRule):
     """Before another model took over, only text and finished server work may go back."""
 
-    kinds = frozenset({Native})
+    kinds = NATIVE
 
     def fit_turn(self, turn: Turn) -> None:
         if turn.is_leading():
@@ -104,7 +104,7 @@ class Takeovers(TurnRule):
 class CallsLast(TurnRule):
     """Some models refuse a reply in which text follows a call."""
 
-    kinds = frozenset({ToolCall})
+    kinds = CALL
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         return turns if self.target.facts.text_after_calls else super().run(turns, final)

@@ -8,7 +8,6 @@ however the history grows, and the request behind each reply stays a prefix of a
 
 from __future__ import annotations
 
-from copy import copy
 from typing import Any, ClassVar, Literal, Self
 
 from msgspec import Struct
@@ -16,7 +15,7 @@ from msgspec import Struct
 from eventcodec.errors import ReplayError, StreamError
 from eventcodec.message import Text, ToolResult
 from eventcodec.repairs.target import Target
-from eventcodec.repairs.turn import GAP, Place, Turn
+from eventcodec.repairs.turn import ANY, GAP, Place, Turn, kinds_of
 
 RuleName = Literal[
     "blank-text",
@@ -92,10 +91,10 @@ class Rule:
         raise NotImplementedError
 
     def fork(self) -> Self:
-        twin = copy(self)
+        twin = self.__new__(type(self))
         for name, value in vars(self).items():
-            if type(value) in (set, dict, list):
-                setattr(twin, name, value.copy())
+            setattr(twin, name, value.copy() if type(value) in (set, dict, list) else value)
+        twin.target, twin.repairs = self.target, self.repairs.copy()
         twin.held = [turn.copy() for turn in self.held]
         return twin
 
@@ -110,15 +109,14 @@ class Rule:
 class TurnRule(Rule):
     """A rule that changes each turn by itself, if it holds one of `kinds`."""
 
-    kinds: ClassVar[frozenset[object] | None] = None
+    kinds: ClassVar[int] = ANY
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         kinds = self.kinds
-        fit_turn = self.fit_turn
         for turn in turns:
-            if kinds is None or not kinds.isdisjoint(turn.kinds):
+            if kinds < 0 or turn.kinds & kinds:
                 try:
-                    fit_turn(turn)
+                    self.fit_turn(turn)
                 except (ReplayError, StreamError) as error:
                     raise ReplayError(f"entry {turn.position}: {error}") from None
         return turns
@@ -128,34 +126,28 @@ class TurnRule(Rule):
 
 
 class BlockRule(TurnRule):
-    """A rule that exchanges single blocks of its `types`, those inside results too."""
-
-    types: ClassVar[frozenset[type] | None] = None
-
-    def __init_subclass__(cls) -> None:
-        cls.kinds = vars(cls).get("kinds", cls.types)
+    """A rule that exchanges single blocks of its `kinds`, those inside results too."""
 
     def fit_turn(self, turn: Turn) -> None:
-        fit_blocks(self.fit, self.types, turn.blocks, turn.place, turn)
+        self._fit_blocks(turn.blocks, self.kinds, turn.place, turn)
+
+    def _fit_blocks(self, blocks: list[Any], kinds: int, place: Place, turn: Turn) -> bool:
+        changed = False
+        for position in range(len(blocks)):
+            block = original = blocks[position]
+            if type(block) is ToolResult:
+                content = list(block.content)
+                if self._fit_blocks(content, kinds, "result", turn):
+                    block = ToolResult(block.call_id, tuple(content), block.is_error, block.extra)
+            if kinds < 0 or kinds_of(block) & kinds:
+                block = self.fit(block, place, turn)
+            if block is not original:
+                blocks[position] = block
+                changed = True
+        return changed
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         raise NotImplementedError
-
-
-def fit_blocks(fit: Any, types: Any, blocks: list[Any], place: Any, turn: Turn) -> bool:
-    changed = False
-    for position in range(len(blocks)):
-        block = original = blocks[position]
-        if type(block) is ToolResult:
-            content = list(block.content)
-            if fit_blocks(fit, types, content, "result", turn):
-                block = ToolResult(block.call_id, tuple(content), block.is_error, block.extra)
-        if types is None or type(block) in types:
-            block = fit(block, place, turn)
-        if block is not original:
-            blocks[position] = block
-            changed = True
-    return changed
 
 
 class Pass:

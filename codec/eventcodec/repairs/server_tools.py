@@ -10,7 +10,7 @@ from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import Block, Native, ToolCall, ToolResult, is_json_object
 from eventcodec.repairs.rule import BlockRule, Rule
 from eventcodec.repairs.target import SpellingOf, Target, describe
-from eventcodec.repairs.turn import SERVER, Place, Turn
+from eventcodec.repairs.turn import NATIVE, RESULT, SERVER, Place, Turn
 
 
 def answered_calls(blocks: Iterable[Block], spelling_of: SpellingOf) -> set[str]:
@@ -40,7 +40,7 @@ class OpenServerCalls(Rule):
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         ready: list[Turn] = []
         for turn in turns:
-            if not self.held and SERVER not in turn.kinds:
+            if not self.held and not turn.kinds & SERVER:
                 ready.append(turn)
                 continue
             self.held.append(turn)
@@ -79,8 +79,7 @@ def _interrupts(turn: Turn) -> bool:
 class ServerWork(BlockRule):
     """A server call goes only to the service that ran it, and its result goes only with it."""
 
-    types = frozenset({ToolCall, ToolResult, Native})
-    kinds = frozenset({SERVER, ToolResult, Native})
+    kinds = SERVER | RESULT | NATIVE
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -92,7 +91,7 @@ class ServerWork(BlockRule):
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         if type(block) is ToolCall:
-            return self._fit_call(block, turn) if block.server else block
+            return self._fit_call(block, turn)
         if type(block) is Native:
             call_id = self.target.describe(block).answers
         else:  # One that was made by hand is merely misplaced.

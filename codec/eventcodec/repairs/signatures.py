@@ -25,9 +25,20 @@ from eventcodec.message import (
 from eventcodec.models import split_model_id
 from eventcodec.repairs.rule import RuleName, TurnRule
 from eventcodec.repairs.target import Target
-from eventcodec.repairs.turn import GAP, OMITTED, SIGNED, Turn, is_blank, is_reasoning, is_signed
+from eventcodec.repairs.turn import (
+    CALL,
+    GAP,
+    MEDIA,
+    OMITTED,
+    REASONING,
+    SIGNED,
+    Turn,
+    is_blank,
+    is_reasoning,
+    is_signed,
+)
 
-_MAY_BE_SIGNED = frozenset({Reasoning, RedactedReasoning, SIGNED})
+_MAY_BE_SIGNED = REASONING | SIGNED
 
 
 def _unsigned(block: Any) -> Any:
@@ -135,7 +146,7 @@ class BoundPrefix(TurnRule):
                 self._note_withheld(stored, turn)
             elif not is_reset:
                 self._has_sent_any = True
-        if Media in turn.kinds and outline.media_resets.covers(turn.position):
+        if turn.kinds & MEDIA and outline.media_resets.covers(turn.position):
             reset = outline.media_resets.first_to_cover(turn.position)
             self._media_changed_until = max(self._media_changed_until, reset)
 
@@ -209,7 +220,7 @@ class Resets(TurnRule):
 class RequiredReasoning(TurnRule):
     """Some models refuse a reply with calls unless it has reasoning, but take it empty."""
 
-    kinds = frozenset({ToolCall})
+    kinds = CALL
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         return super().run(turns, final) if self.target.facts.reasoning_beside_calls else turns

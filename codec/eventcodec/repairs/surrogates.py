@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 from eventcodec.errors import ReplayError
 from eventcodec.jsontext import is_well_formed, mend_surrogates
 from eventcodec.limits import DEPTH_CEILING, STORED_DEPTH_CEILING
-from eventcodec.message import NO_EXTRA, Text, ToolResult
+from eventcodec.message import NO_EXTRA, Reasoning, Text, ToolResult
 from eventcodec.repairs.rule import BlockRule
 from eventcodec.repairs.turn import Place, Turn
 
@@ -23,9 +23,10 @@ class Surrogates(BlockRule):
         if block.extra is NO_EXTRA and (
             (kind is Text and not block.citations and is_well_formed(block.text))
             or (kind is ToolResult and is_well_formed(block.call_id))
+            or (kind is Reasoning and block.signature)  # `Issuers` has seen to it.
         ):
             return block
-        mended = well_formed(block)
+        mended = _with_mended_members(block, 0)
         if mended is not block:
             self.report("lone-surrogate", turn, "it is sent as U+FFFD")
         return mended
@@ -42,25 +43,24 @@ def well_formed(value: Any, depth: int = 0) -> Any:
         raise ReplayError(f"a value is nested more than {DEPTH_CEILING} deep, or contains itself")
     if isinstance(value, (list, tuple)):
         items = None
-        for position in range(len(value)):
-            new_item = well_formed(value[position], depth)
-            if new_item is not value[position]:
+        for position, item in enumerate(value):
+            new_item = well_formed(item, depth)
+            if new_item is not item:
                 items = items or list(value)
                 items[position] = new_item
         if items:
             return tuple(items) if isinstance(value, tuple) else items
     elif isinstance(value, dict):
-        changed = False
-        mended = {}
-        for key, item in value.items():
-            new_key, new_item = well_formed(key, depth), well_formed(item, depth)
-            changed = changed or new_key is not key or new_item is not item
-            mended[new_key] = new_item
-        if changed:
-            return mended
+        members = [*value, *value.values()]
+        mended = well_formed(members, depth - 1)
+        if mended is not members:
+            return dict(zip(mended[: len(value)], mended[len(value) :], strict=True))
     elif isinstance(value, Struct):
-        members = astuple(value)
-        mended_members = well_formed(members, depth - 1)
-        if mended_members is not members:
-            return type(value)(*mended_members)
+        return _with_mended_members(value, depth - 1)
     return value
+
+
+def _with_mended_members(value: Any, depth: int) -> Any:
+    members = astuple(value)
+    mended = well_formed(members, depth)
+    return value if mended is members else type(value)(*mended)

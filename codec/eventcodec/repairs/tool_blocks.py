@@ -27,7 +27,7 @@ from eventcodec.repairs import placeholders
 from eventcodec.repairs.rule import BlockRule, TurnRule
 from eventcodec.repairs.surrogates import well_formed
 from eventcodec.repairs.target import Target
-from eventcodec.repairs.turn import GAP, SERVER, Place, Turn, is_blank
+from eventcodec.repairs.turn import CALL, GAP, JSON, RESULT, SERVER, Place, Turn, is_blank
 from eventcodec.repairs.untyped import own_fields
 
 _find_illegal = re.compile(r"[^A-Za-z0-9_-]").search
@@ -45,12 +45,13 @@ def legal_name(name: str, longest: int) -> str:
 class Calls(BlockRule):
     """A call has a legal name, and input that is an object. `blank_keys` allows those in it."""
 
-    types = frozenset({ToolCall})
+    kinds = CALL
 
     def __init__(self, target: Target, longest_name: int, blank_keys: bool) -> None:
         super().__init__(target)
         self._longest_name = longest_name
         self._blank_keys = blank_keys
+        self._legal_names: set[str] = set()
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         if turn.role != "assistant":
@@ -59,15 +60,19 @@ class Calls(BlockRule):
             self.report("no-tools", turn, f"the call {excerpt(block.id)} is sent as text")
         else:
             call = self._fit_input(block, turn)
-            name = call.name
-            legal = legal_name(name, self._longest_name) or placeholders.TOOL_NAME
-            if legal is name or call.server:
-                return call
-            self.report("tool-name", turn, f"{excerpt(name)} is sent as {excerpt(legal)}")
-            return replace(call, name=legal)
+            is_fit = call.name in self._legal_names or call.server
+            return call if is_fit else self._fit_name(call, turn)
         arguments = block.arguments or "{}"
         text = placeholders.CALL_AS_TEXT.format(id=block.id, name=block.name, arguments=arguments)
         return Text(text)
+
+    def _fit_name(self, call: ToolCall, turn: Turn) -> ToolCall:
+        legal = legal_name(call.name, self._longest_name) or placeholders.TOOL_NAME
+        self._legal_names.add(legal)
+        if legal == call.name:
+            return call
+        self.report("tool-name", turn, f"{excerpt(call.name)} is sent as {excerpt(legal)}")
+        return replace(call, name=legal)
 
     def _fit_input(self, call: ToolCall, turn: Turn) -> ToolCall:
         """Anything but an object goes inside one as raw text, never closed or fixed."""
@@ -91,7 +96,7 @@ class Calls(BlockRule):
 class JsonValues(BlockRule):
     """A value stays one only inside a result. `objects_only` also rules out blank keys."""
 
-    types = frozenset({Json})
+    kinds = JSON
 
     def __init__(self, target: Target, objects_only: bool) -> None:
         super().__init__(target)
@@ -111,7 +116,7 @@ class Results(TurnRule):
     With `need_content`, it needs at least one block, which may be empty text.
     """
 
-    kinds = frozenset({ToolResult, SERVER})
+    kinds = RESULT | SERVER
 
     def __init__(self, target: Target, need_content: bool) -> None:
         super().__init__(target)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from eventcodec.message import (
     NO_EXTRA,
+    Json,
     Media,
     Message,
     Origin,
@@ -30,11 +31,11 @@ GAP = Text("")
 OMITTED = Text("")
 """Holds the place of withheld reasoning, until all the rules for signatures have run."""
 
-# In `Turn.kinds`, beside the blocks' types.
-CITED = "cited"
-EXTRA = "extra"
-SERVER = "server"
-SIGNED = "signed"
+# Kinds of block, as bits: first by type, then by what else a block has.
+TEXT, REASONING, CALL, RESULT, JSON, MEDIA, NATIVE = 1, 2, 4, 8, 16, 32, 64
+CITED, EXTRA, SERVER, SIGNED = 128, 256, 512, 1024
+LEADING = 2048  # Of a turn that precedes the conversation.
+ANY = -1
 
 
 class Turn:
@@ -51,25 +52,9 @@ class Turn:
         self.role: str = message.role
         self.blocks: list[Any] = list(message.content)
         self.members: dict[str, Any] | None = None  # What it sends beside its role and content.
-        self.kinds: set[object] = set()  # All that it has held, so that a rule can pass it by.
-        self.note_kinds(self.blocks)
-
-    def note_kinds(self, blocks: Any) -> None:
-        kinds = self.kinds
-        for block in blocks:
-            kind = type(block)
-            kinds.add(kind)
-            if block.extra is not NO_EXTRA:
-                kinds.add(EXTRA)
-            if kind is ToolResult:
-                self.note_kinds(block.content)
-            elif kind is Text or kind is ToolCall or kind is Media:
-                if block.signature is not None:
-                    kinds.add(SIGNED)
-                if kind is Text and block.citations:
-                    kinds.add(CITED)
-                elif kind is ToolCall and block.server:
-                    kinds.add(SERVER)
+        self.kinds = kinds_in(self.blocks)  # All that it has held, so that a rule can pass it by.
+        if self.is_leading():
+            self.kinds |= LEADING
 
     def is_leading(self) -> bool:
         """Whether it precedes the conversation: the tools, or part of the system prompt."""
@@ -79,19 +64,46 @@ class Turn:
         """Go on as if the message had been stored with these blocks."""
         self.message = replace(self.message, content=tuple(blocks))
         self.blocks = blocks
-        self.note_kinds(blocks)
+        self.kinds |= kinds_in(blocks)
 
     def copy(self) -> Turn:
         twin = Turn(self.position, self.message, self.origin, self.place)
         twin.role = self.role
         twin.blocks = list(self.blocks)
         twin.members = self.members
-        twin.kinds = set(self.kinds)
+        twin.kinds = self.kinds
         return twin
 
     def spawn(self, role: Any, blocks: list[Any]) -> Turn:
         """A turn that the history lacks, made on this one's account."""
         return Turn(self.position, Message(role, blocks), Origin(), "message")
+
+
+def kinds_in(blocks: Any) -> int:
+    kinds = 0
+    for block in blocks:
+        kinds |= kinds_of(block)
+        if type(block) is ToolResult:
+            kinds |= kinds_in(block.content)
+    return kinds
+
+
+def kinds_of(block: Any) -> int:
+    kind = type(block)
+    kinds = 0 if block.extra is NO_EXTRA else EXTRA
+    if kind is Text:
+        kinds |= TEXT | CITED if block.citations else TEXT
+    elif kind is ToolCall:
+        kinds |= CALL | SERVER if block.server else CALL
+    elif kind is Media:
+        kinds |= MEDIA
+    elif kind is ToolResult:
+        return kinds | RESULT
+    elif kind is Reasoning or kind is RedactedReasoning:
+        return kinds | REASONING
+    else:
+        return kinds | (JSON if kind is Json else NATIVE)
+    return kinds if block.signature is None else kinds | SIGNED
 
 
 def is_reasoning(block: object) -> bool:

@@ -12,7 +12,7 @@ from eventcodec.message import NO_EXTRA, UNMAPPED, Block, Fields, Message, Nativ
 from eventcodec.repairs.rule import BlockRule, RuleName, TurnRule
 from eventcodec.repairs.surrogates import well_formed
 from eventcodec.repairs.target import NativeInfo, SpellingOf, Target
-from eventcodec.repairs.turn import CITED, EXTRA, GAP, Place, Turn
+from eventcodec.repairs.turn import CITED, EXTRA, GAP, NATIVE, Place, Turn
 
 # A client that saves a whole response as a message saves these too.
 _BOOKKEEPING = frozenset({"id", "type", "model", "usage", "stop_reason", "stop_sequence"})
@@ -21,7 +21,7 @@ _BOOKKEEPING = frozenset({"id", "type", "model", "usage", "stop_reason", "stop_s
 class Retyping(BlockRule):
     """A `Native` that spells a block which has a type here obeys that type's rules."""
 
-    types = frozenset({Native})
+    kinds = NATIVE
 
     def fit_turn(self, turn: Turn) -> None:
         super().fit_turn(turn)
@@ -36,7 +36,7 @@ class Retyping(BlockRule):
 class Natives(BlockRule):
     """The block goes if it came from the target's API and may stand here. Else its words do."""
 
-    types = frozenset({Native})
+    kinds = NATIVE
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         info = self.target.describe(block)
@@ -78,7 +78,7 @@ class BlockFields(BlockRule):
     SDK would refuse. Each gives the block itself if there are none.
     """
 
-    kinds = frozenset({EXTRA, CITED})
+    kinds = EXTRA | CITED
 
     def __init__(
         self,
@@ -91,8 +91,6 @@ class BlockFields(BlockRule):
         self._for_sdk = None if target.keep_unknown else for_sdk
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
-        if block.extra is NO_EXTRA and not (type(block) is Text and block.citations):
-            return block
         own_api = None if type(block) is Native else self.target.api
         if _has_deltas(block) or (_has_unmapped(block.extra) and not is_decoded(turn.message)):
             self.report("unknown-content", turn, "a block is sent without its unknown parts", True)

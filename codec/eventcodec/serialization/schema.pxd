@@ -2,7 +2,7 @@ import cython
 
 from eventcodec.serialization.freeform cimport pack, unpack
 
-cdef object NO_EXTRA, Json, Media, Message, Native, Text, ToolCall, ToolResult
+cdef object NO_EXTRA, Json, Media, Native, Text, ToolCall, ToolResult
 
 cdef _packed(object value, object document)
 

@@ -50,7 +50,7 @@ from eventcodec.repairs.pairing import Pairing
 from eventcodec.repairs.rule import BlockRule, Rule, TurnRule
 from eventcodec.repairs.surrogates import Surrogates
 from eventcodec.repairs.target import NativeInfo, NativeRole, Target
-from eventcodec.repairs.turn import EXTRA, SERVER, Place, Turn
+from eventcodec.repairs.turn import EXTRA, NATIVE, SERVER, Place, Turn
 
 LONGEST_TOOL_NAME = 128
 RESPONSE_ONLY = ("parsed_output", "partial_json")
@@ -269,8 +269,7 @@ def _resumes(message: Message) -> bool:
 class Callers(BlockRule):
     """A call made by the service's own code names the server call that ran it."""
 
-    types = frozenset({ToolCall, Native})
-    kinds = frozenset({EXTRA, SERVER, Native})
+    kinds = EXTRA | SERVER | NATIVE
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -279,7 +278,7 @@ class Callers(BlockRule):
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         if server_tools.is_server_call(block):
             self._server_calls.add(block.id)
-        members = _members(block)
+        members = _members(block) if type(block) in (ToolCall, Native) else {}
         match members.get("caller"):
             case {"tool_id": str(caller)} if caller not in self._server_calls:
                 self.report("server-tool", turn, "a block's caller is not sent, so it is not named")
@@ -294,9 +293,11 @@ class Toolsets(TurnRule):
         super().__init__(target)
         self._names: dict[str, str] = {}
 
+    def run(self, turns: list[Turn], final: bool) -> list[Turn]:
+        is_needed = self._names or any([turn.kinds & EXTRA for turn in turns])
+        return super().run(turns, final) if is_needed else turns
+
     def fit_turn(self, turn: Turn) -> None:
-        if EXTRA not in turn.kinds and not self._names:
-            return
         for position, block in enumerate(turn.blocks):
             if type(block) is ToolCall and (name := _members(block).get("toolset_name")):
                 self._names[block.id] = name

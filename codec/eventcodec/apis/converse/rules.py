@@ -43,7 +43,7 @@ from eventcodec.repairs.pairing import Pairing
 from eventcodec.repairs.rule import BlockRule, Rule
 from eventcodec.repairs.surrogates import Surrogates
 from eventcodec.repairs.target import NativeInfo, NativeRole, Target
-from eventcodec.repairs.turn import Place, Turn, is_reasoning
+from eventcodec.repairs.turn import MEDIA, Place, Turn, is_reasoning
 
 LONGEST_TOOL_NAME = 64
 
@@ -232,7 +232,7 @@ _LONGEST_SUFFIX = 12
 class Documents(BlockRule):
     """A document has a plain name of its own. Its source is text only if it can be cited."""
 
-    types = frozenset({Media})
+    kinds = MEDIA
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)

@@ -1,0 +1,1 @@
+from eventcodec.jsontext cimport copy_plain, weigh
