@@ -96,16 +96,18 @@ def relay(url):
     """Another address for the test's server.
 
     The connections that are open when a client sends `.freeze_at` go silent for good, as those of
-    a stopped backend do. `.hang_ups` is released for each connection that its client closes.
+    a stopped backend do. `.hang_ups` is released for each connection that its client closes,
+    and `.requests` counts what clients send.
     """
     target = urlsplit(url)
-    state = SimpleNamespace(freeze_at=None, hang_ups=threading.Semaphore(0), open=True)
+    state = SimpleNamespace(freeze_at=None, hang_ups=threading.Semaphore(0), requests=0, open=True)
     peers, clients, frozen = {}, set(), set()
 
     def carry(source):
         data = b""
         with suppress(OSError):
             data = source.recv(65536)
+            state.requests += source in clients
             if source in clients and state.freeze_at and state.freeze_at in data:
                 state.freeze_at = None
                 frozen.update(peers)

@@ -197,3 +197,14 @@ def test_a_bit_flipped_in_version_1_is_not_hidden_by_the_migration(tmp_path):
                 judge(tally, history, store.load, id)
             judge(tally, list(CHATS), store.conversations)
     assert tally["right"] > tally["refused"] > 0
+
+
+@pytest.mark.parametrize("keeps_the_tables", [True, False])
+def test_a_reader_notices_a_newer_schema_while_it_is_open(store, sql, keeps_the_tables):
+    store.append("chat", A)
+    sql("UPDATE eventcodec_schema SET version = 3")
+    if not keeps_the_tables:
+        sql("DROP TABLE eventcodec_rows")
+    for call in (store.load, store.length):
+        with pytest.raises(ec.StorageError, match=r"schema version 3.*upgrade"):
+            call("chat")

@@ -5,7 +5,7 @@ import uuid
 import pytest
 
 import eventcodec as ec
-from tests.storage.support import write_version_1
+from tests.storage.support import relay, write_version_1
 
 A, B = ec.Message.user("a"), ec.Message.user("b")
 
@@ -173,3 +173,14 @@ def test_backup_points_to_pg_dump(store, tmp_path):
     with pytest.raises(ec.StorageError, match="use pg_dump"):
         store.backup(tmp_path / "copy.db")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_load_or_a_length_is_one_exchange_with_the_server(location, store):
+    store.append("chat", [A, B])
+    with relay(location) as server, ec.Store(server.url) as relayed:
+        server.requests = 0
+        assert relayed.load("chat") == [A, B]
+        assert relayed.load("chat", start=1) == [B]
+        assert relayed.load("absent") == []
+        assert relayed.length("chat") == 2
+        assert server.requests == 4

@@ -12,6 +12,9 @@ from eventcodec.storage.calls import Deadline
 
 T = TypeVar("T")
 
+Query = tuple[str, Sequence[int | bytes]]
+"""A statement and its parameters."""
+
 _ROWS_PER_INSERT = 100  # SQLite before 3.32 takes 999 parameters.
 
 
@@ -35,6 +38,20 @@ class Connection(ABC):
     def query(self, statement: str, *parameters: object) -> list[Any]:
         rows: list[Any] = self.execute(statement, parameters).fetchall()
         return rows
+
+    def query_each(self, queries: Sequence[Query]) -> list[list[Any]]:
+        """The rows of each `SELECT`. A server is sent them all at once."""
+        return [self.execute(*query).fetchall() for query in queries]
+
+    def read_at_once(self, version: int, queries: Sequence[Query]) -> list[list[Any]] | None:
+        """`query_each` as a whole transaction, or `None` unless the schema has that version.
+
+        Only the last query may give much data.
+        """
+        self.begin_read()
+        results = self.query_each(queries) if self.versions() == [(version,)] else None
+        self.commit()
+        return results
 
     def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
         for first in range(0, len(rows), _ROWS_PER_INSERT):

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from zlib_ng.zlib_ng import crc32
 
 from eventcodec.errors import StorageError
-from eventcodec.storage.database import Connection
+from eventcodec.storage.database import Connection, Query
 from eventcodec.storage.schema import HEAD_TABLES, INDEXED_BYTES, INDEXED_ID
 
 LOST_ID = b"\xff"
@@ -61,9 +61,17 @@ def key_of(id: bytes) -> bytes:
 
 
 def find(connection: Connection, key: bytes) -> list[Head | None]:
-    """Each copy of a head that there is, with `None` for one that is damaged."""
+    return copies_in(connection.execute(*query_for(key)).fetchall(), key)
+
+
+def query_for(key: bytes) -> Query:
+    return _FIND, (key, key)
+
+
+def copies_in(rows: list[Any], key: bytes) -> list[Head | None]:
+    """Each copy of a head that `query_for` found, with `None` for one that is damaged."""
     # Checked under the key that was asked for, as a damaged index can lead to another's head.
-    return [_verified((key, *row[1:])) for row in connection.query(_FIND, key, key)]
+    return [_verified((key, *row[1:])) for row in rows]
 
 
 def insert(connection: Connection, heads: Sequence[Head]) -> None:

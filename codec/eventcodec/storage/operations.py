@@ -62,9 +62,7 @@ def load(id: str, start: int) -> Operation[list[Entry]]:
 
     def read(connection: Connection) -> list[Entry]:
         with _naming_damage(connection, id):
-            with _reading(connection) as reader:
-                head = reader.find_head(connection, name)
-                rows = reader.fetch_rows(connection, head, start) if head else []
+            head, rows = _look_up(connection, name, start)
             # Decoded after the transaction, which SQLite's writers wait for.
             return from_rows(rows, head.generation, start, head.length) if head else []
 
@@ -75,8 +73,8 @@ def length(id: str) -> Operation[int]:
     name = _id_bytes(id)
 
     def read(connection: Connection) -> int:
-        with _naming_damage(connection, id), _reading(connection) as reader:
-            head = reader.find_head(connection, name)
+        with _naming_damage(connection, id):
+            head, _ = _look_up(connection, name, None)
         return head.length if head else 0
 
     return read
@@ -142,6 +140,15 @@ def backup(path: Location) -> Operation[None]:
         connection.back_up(target)
 
     return read
+
+
+def _look_up(connection: Connection, id: bytes, start: int | None) -> version_2.Found:
+    if found := version_2.read_at_once(connection, id, start):
+        return found
+    with _reading(connection) as reader:
+        head = reader.find_head(connection, id)
+        rows = reader.fetch_rows(connection, head, start) if head and start is not None else []
+    return head, rows
 
 
 @contextmanager

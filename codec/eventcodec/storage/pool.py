@@ -3,19 +3,17 @@
 Signal handlers run only in the main thread, so none can stop a transaction halfway. A caller only
 waits, and can give up at its deadline whatever the database does.
 
-A thread needs one of a few seats, and ends when there is nothing to do. A call that finds a lock
+A thread needs one of a few seats, and leaves when there is nothing to do. A call that finds a lock
 taken is set aside and tried again, so it keeps no seat or connection from the others.
 """
 
 from __future__ import annotations
 
-import _thread
 import os
-import sys
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from random import SystemRandom
@@ -27,6 +25,7 @@ from eventcodec.storage.calls import Call, Deadline, Notify
 from eventcodec.storage.database import Connection, Operation, closed_on_error, one_line
 from eventcodec.storage.location import Location, database_at
 from eventcodec.storage.schema import ensure_schema
+from eventcodec.storage.threads import end_spares, in_a_thread
 
 T = TypeVar("T")
 
@@ -64,10 +63,11 @@ class Pool:
 
     def start(self, call: Call[T]) -> None:
         self._calls.append(call)
-        with suppress(RuntimeError):
-            self._bell.release()
+        if self._bell.locked():
+            with suppress(RuntimeError):
+                self._bell.release()
         if self._seats:
-            _in_a_thread(self._work)
+            in_a_thread(self._work)
         if self._closed and call.deadline.abandon():  # `close` may not have seen it.
             raise StorageError(_CLOSED)
 
@@ -75,7 +75,7 @@ class Pool:
         """Refuse new calls, and start one that disconnects after those in progress."""
         self._closed = True
         call = Call(self._drain, self._timeout, self.database.name, notify)
-        _in_a_thread(call.attempt)
+        in_a_thread(call.attempt)
         return call
 
     def _drain(self, deadline: Deadline) -> None:
@@ -168,15 +168,6 @@ class Pool:
                 self._idle.pop().close()
 
 
-def _in_a_thread(function: Callable[[], object]) -> None:
-    if not sys.is_finalizing():
-        with suppress(RuntimeError):
-            # Unlike `Thread.start`, this is one step, which a signal cannot cut in two.
-            _thread.start_new_thread(function, ())
-            return
-    function()  # No thread can start, as in an `atexit` function on some versions of Python.
-
-
 class _Forks:
     """Lets no connection cross `os.fork()`: it waits for transactions, and both sides reconnect.
 
@@ -220,10 +211,12 @@ class _Forks:
         for pool in self._live_pools():
             if not pool.database.in_memory:
                 pool._close_idle()
+        end_spares()
 
     def _in_child(self) -> None:
         for pool in self._live_pools():
             pool._forget_calls()  # They are the parent's to finish.
+        end_spares()  # Any that began to wait at the last moment, and that the child does not have.
         self._inside.clear()
         self._gate.release()
 

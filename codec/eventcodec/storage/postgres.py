@@ -14,7 +14,7 @@ from psycopg.conninfo import conninfo_to_dict
 
 from eventcodec.errors import ArgumentError, StorageError
 from eventcodec.storage.calls import OUTCOME_UNKNOWN, Busy, Deadline, Expired
-from eventcodec.storage.database import Connection, Database, closed_on_error
+from eventcodec.storage.database import Connection, Database, Query, closed_on_error
 
 T = TypeVar("T")
 
@@ -35,6 +35,12 @@ _PREPARE_WRITE = """
 _VERSIONS = """
     LOCK TABLE eventcodec_schema IN ACCESS SHARE MODE; SELECT version FROM eventcodec_schema
 """
+# Several statements in one message give text, which is slow for much data, unless from a cursor.
+_READ_AT_ONCE = """
+    {begin} {versions}; {small};
+    DECLARE bulk BINARY NO SCROLL CURSOR FOR {large}; FETCH ALL FROM bulk; COMMIT
+"""
+_READING = "REPEATABLE READ, READ ONLY"
 _SEARCH_PATH = """
     SELECT current_setting('search_path'), current_user, current_schemas(false)::text[]
 """
@@ -79,6 +85,7 @@ class PostgresConnection(Connection):
         super().__init__(database, deadline)
         self._driver = driver
         self._schemas: list[str] = []
+        self._last_versions: list[Any] = []
 
     def choose_schema(self) -> None:
         ((setting, user, self._schemas),) = self.query(_SEARCH_PATH)
@@ -104,11 +111,31 @@ class PostgresConnection(Connection):
         except (psycopg.errors.LockNotAvailable, psycopg.errors.DeadlockDetected):
             raise Busy("a table or a row is locked") from None
 
-    def _last_result(self, statements: str) -> list[Any]:
-        cursor = self.execute(statements)
-        while cursor.nextset():
-            pass
-        return cursor.fetchall()
+    def _results(self, statements: str) -> list[list[Any]]:
+        """The rows of each statement that is a query."""
+        cursor, results = self.execute(statements), []
+        while True:
+            if cursor.pgresult and cursor.pgresult.nfields:
+                results.append(cursor.fetchall())
+            if not cursor.nextset():
+                return results
+
+    def query_each(self, queries: Sequence[Query]) -> list[list[Any]]:
+        return self._results(";".join(map(_with_literals, queries)))
+
+    def read_at_once(self, version: int, queries: Sequence[Query]) -> list[list[Any]] | None:
+        if self._last_versions != [(version,)]:  # Trying would put an error in the server's log.
+            return None
+        *small, large = map(_with_literals, queries)
+        statements = _READ_AT_ONCE.format(
+            begin=self._begin(_READING), versions=_VERSIONS, small=";".join(small), large=large
+        )
+        try:
+            versions, *results = self._results(statements)
+        except psycopg.ProgrammingError:  # The tables may now be another version's.
+            self._driver.rollback()
+            return None
+        return results if versions == [(version,)] else None
 
     def _begin(self, isolation: str) -> str:
         return _BEGIN.format(
@@ -118,14 +145,14 @@ class PostgresConnection(Connection):
         )
 
     def begin_read(self) -> None:
-        self.execute(self._begin("REPEATABLE READ, READ ONLY"))
+        self.execute(self._begin(_READING))
 
     def begin_write(self, keys: Sequence[bytes]) -> None:
         numbers = sorted(int.from_bytes(key[:8], signed=True) for key in keys)
         locks = " AND ".join(f"pg_try_advisory_xact_lock({number})" for number in numbers)
         # Each statement must see what the lock's last holder wrote.
         statements = self._begin("READ COMMITTED") + _PREPARE_WRITE.format(locks=locks)
-        ((is_read_only, has_locks),) = self._last_result(statements)
+        ((is_read_only, has_locks),) = self._results(statements)[-1]
         if is_read_only:
             self.close()  # After a failover, a new connection finds the new primary.
             raise psycopg.OperationalError("the server is read-only")
@@ -169,7 +196,8 @@ class PostgresConnection(Connection):
         return names
 
     def versions(self) -> list[Any]:
-        return self._last_result(_VERSIONS)
+        (self._last_versions,) = self._results(_VERSIONS)
+        return self._last_versions
 
     def close(self) -> None:
         self._driver.close()
@@ -207,6 +235,15 @@ class Postgres(Database):
             with suppress(psycopg.OperationalError):
                 return _Driver.connect(**options, target_session_attrs="read-write")
         return _Driver.connect(**options)
+
+
+def _with_literals(query: Query) -> str:
+    statement, parameters = query
+    literals = (
+        f"decode('{value.hex()}', 'hex')" if isinstance(value, bytes) else f"{value:d}"
+        for value in parameters
+    )
+    return statement.replace("?", "{}").format(*literals)
 
 
 def _folded(name: str) -> str:

@@ -8,11 +8,16 @@ from typing import Any
 
 from eventcodec.message import Entry
 from eventcodec.storage import heads
-from eventcodec.storage.database import Connection
+from eventcodec.storage.database import Connection, Query
 from eventcodec.storage.heads import Head, key_of
 from eventcodec.storage.heads import list_ids as list_ids
 from eventcodec.storage.rows import Damage, from_rows, to_rows
+from eventcodec.storage.schema import VERSION
 
+Found = tuple[Head | None, list[Any]]
+"""A conversation's head, and the rows that were asked for."""
+
+_NO_END = 2**63 - 1
 _LAST = """
     SELECT position, generation FROM eventcodec_rows WHERE conversation = ?
     ORDER BY position DESC LIMIT 1
@@ -30,17 +35,48 @@ _COPY = """
 def find_head(connection: Connection, id: bytes) -> Head | None:
     """A conversation's head, or `None` if it left no trace. It costs the same at any length."""
     key = key_of(id)
-    last = connection.query(_LAST, key)
-    match heads.find(connection, key):
+    copies, last = connection.query_each(_head_queries(key))
+    head = _agreed_head(key, copies, last)
+    if head and not _ends_at(head, last):
+        # Reading it all names the first entry that is wrong.
+        from_rows(fetch_rows(connection, head, 0), head.generation, 0, head.length)
+        raise Damage(f"entry {head.length - 1} is out of place")
+    return head
+
+
+def read_at_once(connection: Connection, id: bytes, start: int | None) -> Found | None:
+    """`find_head`, and `fetch_rows` if there is a `start`, in one exchange with the database.
+
+    Gives `None` where that takes more: for another version of the schema, or to name damage.
+    """
+    key = key_of(id)
+    queries = _head_queries(key)
+    if start is not None:
+        queries.append((_FETCH, (key, start, _NO_END)))
+    if (results := connection.read_at_once(VERSION, queries)) is None:
+        return None
+    copies, last, *rows = results
+    head = _agreed_head(key, copies, last)
+    if head and not _ends_at(head, last):
+        return None
+    return head, rows[0] if rows else []
+
+
+def _head_queries(key: bytes) -> list[Query]:
+    return [heads.query_for(key), (_LAST, (key,))]
+
+
+def _agreed_head(key: bytes, copies: list[Any], last: list[Any]) -> Head | None:
+    match heads.copies_in(copies, key):
         case [] if not last:
             return None
         case [Head() as head, copy] if head == copy:
-            if last == [(head.length - 1, head.generation)]:
-                return head
-            # Reading it all names the first entry that is wrong.
-            from_rows(fetch_rows(connection, head, 0), head.generation, 0, head.length)
-            raise Damage(f"entry {head.length - 1} is out of place")
+            return head
     raise Damage("the record of its length is missing or was changed")
+
+
+def _ends_at(head: Head, last: list[Any]) -> bool:
+    return last == [(head.length - 1, head.generation)]
 
 
 def salvage_head(connection: Connection, id: bytes) -> Head | None:
