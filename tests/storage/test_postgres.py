@@ -184,3 +184,16 @@ def test_a_load_or_a_length_is_one_exchange_with_the_server(location, store):
         assert relayed.load("absent") == []
         assert relayed.length("chat") == 2
         assert server.requests == 4
+
+
+def test_a_migration_drops_no_rows_that_a_policy_hides(location, sql, role):
+    name, url = role
+    write_version_1(location, {"chat": [A, B]})
+    sql(f"GRANT CREATE ON SCHEMA {sql('SELECT current_schema()')[0][0]} TO {name}")
+    for table in ("schema", "conversations", "entries"):
+        sql(f"ALTER TABLE eventcodec_{table} OWNER TO {name}")
+    sql("ALTER TABLE eventcodec_entries ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+    sql("CREATE POLICY some_rows ON eventcodec_entries USING (position = 0)")
+    with ec.Store(url) as owner, pytest.raises(ec.StorageError, match="row-level security"):
+        owner.append("other", A)
+    assert sql("SELECT count(*) FROM eventcodec_entries") == [(2,)]

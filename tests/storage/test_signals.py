@@ -1,16 +1,19 @@
 """A signal handler may raise, or use the store, at any instant of a call."""
 
+import asyncio
 import random
 import signal
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from itertools import count
 
 import pytest
 
 import eventcodec as ec
-from tests.storage.support import contents
+from eventcodec.storage.calls import Call
+from tests.storage.support import contents, writer_of
 
 A, B = ec.Message.user("a"), ec.Message.user("b")
 
@@ -105,3 +108,36 @@ def test_a_store_works_while_the_interpreter_exits(location):
     """
     subprocess.run([sys.executable, "-c", program, location], check=True)
     assert contents(location) == {"chat": [A]}
+
+
+def test_an_interrupt_says_so_if_its_commit_may_yet_land(monkeypatch):
+    committing, answer = threading.Event(), threading.Event()
+
+    def wait_then_interrupt(_):
+        monkeypatch.undo()
+        assert committing.wait(5)
+        interrupt()
+
+    def commit_slowly(connection):
+        connection.deadline.claim_commit()
+        committing.set()
+        answer.wait(5)
+
+    with ec.Store(":memory:", timeout=0.5) as store:
+        monkeypatch.setattr(Call, "wait", wait_then_interrupt)
+        with pytest.raises(KeyboardInterrupt) as caught:
+            store._run(commit_slowly)
+        answer.set()
+    assert "may or may not be stored" in caught.value.__notes__[0]
+
+
+def test_an_interrupted_async_write_does_not_land_later(location, monkeypatch):
+    async def main():
+        async with ec.AsyncStore(location) as store:
+            with writer_of(location, "chat"), monkeypatch.context() as patch:
+                patch.setattr(asyncio, "wait", lambda *_, **__: interrupt())
+                with pytest.raises(KeyboardInterrupt):
+                    await store.append("chat", A)
+
+    asyncio.run(main())
+    assert contents(location) == {}

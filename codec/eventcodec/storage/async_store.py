@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import sys
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import Any, Self, TypeVar
 
@@ -72,24 +72,23 @@ class AsyncStore:
         await waiter.wait_to_the_end(self._pool.close(waiter.notify))
 
     async def _read(self, operation: Operation[T]) -> T:
-        call, waiter = self._start(operation)
-        try:
-            await waiter.wait(call)
-        except BaseException:
-            call.deadline.abandon()
-            raise
-        return call.outcome()
+        return await self._run(operation, _Waiter.wait)
 
     async def _write(self, operation: Operation[T]) -> T:
-        call, waiter = self._start(operation)
-        await waiter.wait_to_the_end(call)
-        return call.outcome()
+        return await self._run(operation, _Waiter.wait_to_the_end)
 
-    def _start(self, operation: Operation[T]) -> tuple[Call[T], _Waiter]:
+    async def _run(
+        self, operation: Operation[T], wait: Callable[[_Waiter, Call[T]], Awaitable[None]]
+    ) -> T:
         waiter = _Waiter()
         call = self._pool.call(operation, waiter.notify)
-        self._pool.start(call)
-        return call, waiter
+        try:
+            self._pool.start(call)
+            await wait(waiter, call)
+        except BaseException as interrupt:
+            call.give_up(interrupt)
+            raise
+        return call.outcome()
 
     async def __aenter__(self) -> Self:
         try:

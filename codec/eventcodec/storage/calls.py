@@ -130,6 +130,12 @@ class Call(Generic[T]):
         while seconds := self.time_to_wait():
             self._running.acquire(timeout=min(seconds, _SIGNAL_INTERVAL))
 
+    def give_up(self, interrupt: BaseException) -> None:
+        """The caller is leaving. Its write must not land afterwards, or it must be told."""
+        if not self.deadline.abandon() and self.failure():
+            interrupt.add_note(f"{self._database}: interrupted during a commit, {OUTCOME_UNKNOWN}")
+            self.wait()
+
     def failure(self) -> BaseException | None:
         return self._error if self._over else self._timed_out()
 

@@ -71,6 +71,8 @@ def _migrate(connection: Connection, salvage: Salvage | None) -> None:
         # An older release's write either ends before this, or finds its tables gone.
         connection.execute(f"LOCK TABLE eventcodec_schema, {', '.join(TABLES[1])}")
         connection.execute("SET LOCAL statement_timeout = 0")
+        # Rows that a policy hid would be left out of the copy, and dropped. This makes it an error.
+        connection.execute("SET LOCAL row_security = off")
     with connection.deadline.paused():
         if salvage:
             salvage.stand_in()

@@ -86,10 +86,8 @@ class Store:
         try:
             self._pool.start(call)
             call.wait()
-        except BaseException:
-            # A signal handler raised. No write may land after its caller has moved on.
-            if not call.deadline.abandon():
-                call.wait()
+        except BaseException as interrupt:
+            call.give_up(interrupt)
             raise
         return call.outcome()
 
