@@ -267,3 +267,13 @@ def test_what_a_killed_old_worker_stored_is_migrated(location, old_worker):
     with ec.Store(location) as store:
         store.append("chat", B)
     assert contents(location) == {"chat": [A] * 200 + [B]}
+
+
+def test_a_write_that_is_given_up_during_its_migration_is_not_made(location, sql, monkeypatch):
+    write_version_1(location, {"chat": [A]})
+    create = migration.create_tables
+    monkeypatch.setattr(migration, "create_tables", lambda to: (to.deadline.abandon(), create(to)))
+    with ec.Store(location) as store, pytest.raises(ec.StorageError, match="nothing was written"):
+        store.append("chat", B)
+    assert contents(location) == {"chat": [A]}
+    assert version(sql) == (1 if is_postgres(location) else 2)
