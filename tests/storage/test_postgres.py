@@ -5,7 +5,7 @@ import uuid
 import pytest
 
 import eventcodec as ec
-from tests.storage.support import write_version_1
+from tests.storage.support import relay, write_version_1
 
 A, B = ec.Message.user("a"), ec.Message.user("b")
 
@@ -173,3 +173,27 @@ def test_backup_points_to_pg_dump(store, tmp_path):
     with pytest.raises(ec.StorageError, match="use pg_dump"):
         store.backup(tmp_path / "copy.db")
     assert not list(tmp_path.iterdir())
+
+
+def test_a_load_or_a_length_is_one_exchange_with_the_server(location, store):
+    store.append("chat", [A, B])
+    with relay(location) as server, ec.Store(server.url) as relayed:
+        server.requests = 0
+        assert relayed.load("chat") == [A, B]
+        assert relayed.load("chat", start=1) == [B]
+        assert relayed.load("absent") == []
+        assert relayed.length("chat") == 2
+        assert server.requests == 4
+
+
+def test_a_migration_drops_no_rows_that_a_policy_hides(location, sql, role):
+    name, url = role
+    write_version_1(location, {"chat": [A, B]})
+    sql(f"GRANT CREATE ON SCHEMA {sql('SELECT current_schema()')[0][0]} TO {name}")
+    for table in ("schema", "conversations", "entries"):
+        sql(f"ALTER TABLE eventcodec_{table} OWNER TO {name}")
+    sql("ALTER TABLE eventcodec_entries ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY")
+    sql("CREATE POLICY some_rows ON eventcodec_entries USING (position = 0)")
+    with ec.Store(url) as owner, pytest.raises(ec.StorageError, match="row-level security"):
+        owner.append("other", A)
+    assert sql("SELECT count(*) FROM eventcodec_entries") == [(2,)]
