@@ -4,15 +4,25 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
 import eventcodec as ec
+from eventcodec.repairs.rule import RuleName
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
-    *("recipes", "replay", "long-conversations", "store", "storage-format", "flat-records"),
+    *(
+        "recipes",
+        "replay",
+        "repairs",
+        "long-conversations",
+        "store",
+        "storage-format",
+        "flat-records",
+    ),
     *("tool-input-preview", "diagnose", "testing"),
 ]
 
@@ -48,3 +58,9 @@ def test_links_lead_to_files(page):
 def test_the_reference_has_every_public_name():
     reference = (ROOT / "docs" / "api.md").read_text("utf-8")
     assert [name for name in ec.__all__ if not re.search(rf"`{name}\b", reference)] == []
+
+
+def test_every_rule_and_fact_is_explained():
+    page = (ROOT / "docs" / "repairs.md").read_text("utf-8")
+    names = [*get_args(RuleName), *ec.ModelFacts.__struct_fields__]
+    assert [name for name in names if f"`{name}`" not in page] == []

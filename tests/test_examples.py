@@ -68,10 +68,19 @@ def test_switch_provider():
     assert run("switch_provider.py") == [
         "converse: weather",
         "Bedrock is throttling.",
-        "Bedrock's reply goes to Anthropic as ['thinking', 'redacted_thinking', 'tool_use'], "
-        "with 0 repairs.",
-        "anthropic: It is snowing in Oslo.",
+        "The history goes to Anthropic with 0 repairs.",
+        "anthropic: It is snowing in Oslo, so take the coat.",
     ]
+    *_, last = runpy.run_path(str(EXAMPLES / "switch_provider.py"))["fake"].requests
+    kinds = [[block["type"] for block in turn["content"]] for turn in last.body["messages"]]
+    assert kinds[:2] == [
+        ["image", "document", "text"],
+        ["thinking", "redacted_thinking", "tool_use"],
+    ]
+    assert (last.body["system"][0]["text"], last.body["tools"][0]["name"]) == (
+        "Be brief.",
+        "weather",
+    )
 
 
 def test_compaction():

@@ -128,6 +128,7 @@ def test_what_cannot_cross_is_named(cli):
 
 def test_a_stuck_conversation_is_found_and_fixed(cli):
     stuck = {**CONVERSE, "messages": [*CONVERSE["messages"][:2], CONVERSE["messages"][0]]}
+    del stuck["additionalModelRequestFields"]  # Thinking rules out a forced tool.
     assert check_request(stuck, "converse", CLAUDE)
     found = cli("check", "-m", CLAUDE, given=stuck)
     assert found.status == 1 and found.text.startswith("messages[1]: ")

@@ -1,5 +1,8 @@
+import io
 import multiprocessing
 import os
+import subprocess
+import tarfile
 import uuid
 import warnings
 
@@ -7,6 +10,8 @@ import pytest
 
 import eventcodec as ec
 from tests.storage.support import outsider
+
+RELEASE = "4940a83"
 
 
 @pytest.fixture
@@ -76,3 +81,19 @@ def start(context):
     for process in started:
         process.kill()
         process.join()
+
+
+@pytest.fixture(scope="session")
+def released_code(request, tmp_path_factory):
+    try:
+        archive = subprocess.check_output(
+            ["git", "archive", RELEASE, "codec"], cwd=request.config.rootpath
+        )
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip(f"needs git, and the history with commit {RELEASE}")
+    folder = tmp_path_factory.mktemp("released")
+    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
+        for member in filter(tarfile.TarInfo.isfile, files):
+            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / member.name).write_bytes(files.extractfile(member).read())
+    return str(folder / "codec")

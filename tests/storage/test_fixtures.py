@@ -1,18 +1,46 @@
+import os
+import pickle
 import shutil
+import subprocess
+import sys
 import typing
 
 import pytest
 
 import eventcodec as ec
+from tests.storage import version_1, version_2
 from tests.storage.strategies import TAGS
 from tests.storage.version_1 import CONVERSATIONS, FOLDER, HISTORY
 
 
+@pytest.mark.parametrize("version", [version_1, version_2], ids=["v1", "v2"])
 @pytest.mark.parametrize("format", ["json", "msgpack", "cbor"])
-def test_version_1_files_are_read_and_written(format):
-    data = (FOLDER / f"history.{format}").read_bytes()
-    assert repr(ec.loads(data, format)) == repr(HISTORY)
-    assert ec.dumps(HISTORY, format) == data
+def test_files_of_each_version_are_read_and_written(version, format):
+    data = (version.FOLDER / f"history.{format}").read_bytes()
+    assert repr(ec.loads(data, format)) == repr(version.HISTORY)
+    assert ec.dumps(version.HISTORY, format) == data
+
+
+def run_released(released_code, expression, data):
+    program = f"import sys, pickle, eventcodec as ec; sys.stdout.buffer.write({expression})"
+    return subprocess.run(
+        [sys.executable, "-c", program],
+        env={**os.environ, "PYTHONPATH": released_code},
+        input=data,
+        capture_output=True,
+    )
+
+
+@pytest.mark.parametrize("entry", version_2.HISTORY, ids=lambda entry: type(entry).__name__)
+def test_the_first_release_asks_for_an_upgrade_for_what_it_lacks(released_code, entry):
+    done = run_released(released_code, "ec.loads(sys.stdin.read())", ec.dumps([entry]))
+    assert b"StorageError" in done.stderr and b"upgrade" in done.stderr
+
+
+def test_what_the_first_release_pickled_is_read(released_code):
+    expression = "pickle.dumps((ec.loads(sys.stdin.read()), ec.Limits(max_depth=9)))"
+    done = run_released(released_code, expression, ec.dumps(HISTORY))
+    assert repr(pickle.loads(done.stdout)) == repr((HISTORY, ec.Limits(max_depth=9)))
 
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
@@ -24,7 +52,9 @@ def test_a_database_of_each_version_opens_and_grows(tmp_path, version):
 
 
 def test_the_fixtures_hold_every_type_and_escape():
-    text = (FOLDER / "history.json").read_text("utf-8")
+    text = "".join(
+        (each.FOLDER / "history.json").read_text("utf-8") for each in (version_1, version_2)
+    )
     for kind in typing.get_args(ec.Entry) + typing.get_args(ec.Block):
         assert f'"type":"{kind.__struct_config__.tag}"' in text
     for word in [*TAGS, '"type":"escaped"']:

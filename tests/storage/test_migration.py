@@ -1,11 +1,9 @@
 """From schema version 1 to 2, and beside workers of the release that wrote version 1."""
 
-import io
 import os
 import signal
 import subprocess
 import sys
-import tarfile
 import time
 from itertools import count
 
@@ -17,7 +15,6 @@ from tests.storage.support import contents, finish, is_postgres, key, outsider, 
 from tests.storage.version_1 import CONVERSATIONS
 
 A, B, C = (ec.Message.user(text) for text in "abc")
-RELEASE = "4940a83"
 
 WORKER = """
 import sys, eventcodec as ec
@@ -29,22 +26,6 @@ for line in sys.stdin:
     except ec.StorageError as error:
         print("StorageError:", error, flush=True)
 """
-
-
-@pytest.fixture(scope="session")
-def released_code(request, tmp_path_factory):
-    try:
-        archive = subprocess.check_output(
-            ["git", "archive", RELEASE, "codec"], cwd=request.config.rootpath
-        )
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip(f"needs git, and the history with commit {RELEASE}")
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        for member in filter(tarfile.TarInfo.isfile, files):
-            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / member.name).write_bytes(files.extractfile(member).read())
-    return str(folder / "codec")
 
 
 @pytest.fixture

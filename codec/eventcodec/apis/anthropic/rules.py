@@ -294,7 +294,7 @@ class Toolsets(TurnRule):
         self._names: dict[str, str] = {}
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
-        is_needed = self._names or any([turn.kinds & EXTRA for turn in turns])
+        is_needed = self._names or any(turn.kinds & EXTRA for turn in turns)
         return super().run(turns, final) if is_needed else turns
 
     def fit_turn(self, turn: Turn) -> None:
