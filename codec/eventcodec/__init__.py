@@ -53,8 +53,7 @@ from eventcodec.message import (
     ToolResult,
     Usage,
 )
-from eventcodec.streaming.builder import MessageBuilder
-from eventcodec.streaming.events import EventDecoder
+from eventcodec.streaming.decoders import EventDecoder, MessageBuilder, parse_response
 from eventcodec.streaming.stream import (
     AsyncMessageStream,
     MessageStream,
@@ -63,7 +62,7 @@ from eventcodec.streaming.stream import (
     read_message,
     stream,
 )
-from eventcodec.streaming.whole import parse_messages, parse_response
+from eventcodec.streaming.whole import parse_messages
 
 if TYPE_CHECKING:
     from eventcodec.builder.preview import PartialInput, PreviewChange, ToolInputPreview

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 if TYPE_CHECKING:
     from eventcodec.message import Message
@@ -50,12 +50,23 @@ class StreamError(EventCodecError):
     """Whether the same request may succeed if it is sent again."""
 
 
+FramingFault = Literal["checksum", "duplicate_header", "malformed"]
+
+
 class FramingError(StreamError):
     """A checksum or length is wrong, or the bytes are not a stream at all."""
 
-    def __init__(self, description: str, offset: int = 0, *, retryable: bool = False) -> None:
+    def __init__(
+        self,
+        description: str,
+        offset: int = 0,
+        *,
+        retryable: bool = False,
+        kind: FramingFault = "malformed",
+    ) -> None:
         super().__init__(description)
         self.offset = offset
+        self.kind = kind
         self.retryable = retryable
 
 

@@ -3,103 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from eventcodec.apis.dialect import Dialect
-from eventcodec.apis.lookalikes import other_api_error, resemblance
-from eventcodec.apis.members import as_count, as_object
-from eventcodec.apis.vendors import vendor_of
-from eventcodec.builder.reply import Reply
-from eventcodec.jsontext import copy_plain, parse_json
-from eventcodec.limits import Limits
+from eventcodec.apis.stream_in import Event, StreamFormat
 from eventcodec.message import Ending, Message, Origin
-
-Event = dict[str, Any]
-
-
-class Wire:
-    """Bytes to events. With `shaped`, a delta that fits its API's shape comes in that shape."""
-
-    def __init__(self, limits: Limits, shaped: bool) -> None:
-        self._max_depth = limits.max_depth
-        self._max_size = limits.max_message_size
-        self._shaped = shaped
-
-    def push(self, chunk: bytes) -> None:
-        """Take more input. Call `read` until it gives `None` before pushing again."""
-        raise NotImplementedError
-
-    def read(self) -> Any:
-        """The next event, or `None` until more input arrives."""
-        raise NotImplementedError
-
-    def end(self) -> Any:
-        """Mark the end of input, and give the event that this completes, if any."""
-        raise NotImplementedError
-
-
-class Mapping:
-    """Events to calls on a `Reply`. It takes them apart, so it works on a copy of an SDK's."""
-
-    def __init__(self, reply: Reply) -> None:
-        self.reply = reply
-        self.blocks = reply.blocks
-
-    def apply(self, event: Any) -> None:
-        """Take one event as the API's `Wire` gives it."""
-        raise NotImplementedError
-
-    def add(self, event: Any) -> None:
-        """Take one event as an SDK gives it."""
-        self.apply(self.plain_event(event))
-
-    def add_response(self, response: Any) -> None:
-        """Take a whole, non-streaming reply: its text, or what an SDK made of it."""
-        if isinstance(response, (bytes, str)):
-            limits = self.reply.limits
-            text = response if isinstance(response, bytes) else str.__str__(response)
-            fields = parse_json(text, limits.max_depth, limits.max_message_size)
-        else:
-            fields = self.plain_event(response)
-        self.apply_response(as_object(fields, "an event or response"))
-
-    def apply_response(self, response: Event) -> None:
-        raise NotImplementedError
-
-    def index_in(self, event: Event, name: str) -> int:
-        """Remove and give an event's block index."""
-        index = event.pop(name, None)
-        return self.blocks.sole_index() if index is None else as_count(index, name)
-
-    def note_unknown(self, event: Event) -> None:
-        """Look at an event of no known kind, in case the whole stream is of another API."""
-        if not self.reply.started and self.reply.resembles is None:
-            self.reply.resembles = resemblance(event)
-
-    def check_own(self, response: Event) -> None:
-        """Look at a response that lacks its content, and raise if it is of another API."""
-        resembles = resemblance(response)
-        if resembles is not None:
-            raise other_api_error(resembles)
-
-    def plain_event(self, event: object) -> Event:
-        """A copy of an SDK's event or response, as a plain dict."""
-        # An SDK nests the payload under its type, which is a level that the wire does not have.
-        return as_object(copy_plain(event, self.reply.limits.max_depth, -1), "an event or response")
-
-    def name_model(self, model: str, replaces: bool) -> None:
-        """Note the model that the stream names. The caller's own name for it otherwise stands."""
-        origin = self.reply.origin
-        name = model if replaces or origin.model is None else origin.model
-        self.reply.origin = Origin(origin.api, name, origin.vendor or vendor_of(model))
 
 
 class Api(NamedTuple):
     """One line of the registry."""
 
     name: str
-    wire: Callable[[Limits, bool], Wire]
-    mapping: Callable[[Reply], Mapping]
+    stream: StreamFormat
     read_message: Callable[[Event, Origin], Message]
     """One message of a request, which it may take apart, as a `Message`."""
     read_ending: Callable[[Message], Ending | None]

@@ -1,38 +1,18 @@
-"""Telling which API an event or a response comes from, for a caller who named another."""
+"""Telling which API a reply comes from, for a caller who named another."""
 
 from __future__ import annotations
 
-from typing import Any
-
-from eventcodec.errors import ProtocolError
-
-CLAUDE_EVENTS = (
-    "message_start",
-    "content_block_start",
-    "content_block_delta",
-    "content_block_stop",
-    "message_delta",
-    "message_stop",
-)
-CONVERSE_EVENTS = (
-    "messageStart",
-    "contentBlockStart",
-    "contentBlockDelta",
-    "contentBlockStop",
-    "messageStop",
-    "metadata",
-)
+from eventcodec.apis.base import Api
+from eventcodec.apis.registry import APIS
+from eventcodec.apis.stream_in import Event
 
 
-def resemblance(event: dict[str, Any]) -> str | None:
+def identify(event: Event) -> str | None:
     """The API that an event or a whole response looks like, as words for an error."""
+    for api in APIS.values():
+        if api.stream.recognises(event):
+            return f"{api.stream.title}; read it with the API {api.name!r}"
     kind = event.get("type")
-    if kind in CLAUDE_EVENTS or (kind == "message" and "content" in event):
-        return "Anthropic's Messages; read it with the API 'anthropic'"
-    if "stopReason" in event or not event.keys().isdisjoint(CONVERSE_EVENTS[:-1]):
-        return "Converse; read it with the API 'converse'"
-    if "chunk" in event:
-        return "InvokeModel; read it with the API 'invoke'"
     if event.get("object") == "response" or (type(kind) is str and kind.startswith("response.")):
         return "OpenAI's Responses"
     if "choices" in event:
@@ -42,5 +22,13 @@ def resemblance(event: dict[str, Any]) -> str | None:
     return None
 
 
-def other_api_error(resembles: str) -> ProtocolError:
-    return ProtocolError(f"this is not the API that was named: it looks like {resembles}")
+def reframed_as(api: Api, media_type: str) -> Api | None:
+    """The other API whose framing a response declares, where both have the same events.
+
+    An SDK that serves both may turn one framing into the other for its middleware.
+    """
+    for other in APIS.values():
+        shares_events = other.name in api.stream.carries or api.name in other.stream.carries
+        if shares_events and other.stream.framing.media_type == media_type:
+            return other
+    return None

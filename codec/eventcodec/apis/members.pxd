@@ -1,5 +1,7 @@
 from eventcodec.frozen cimport unshared
 
+cdef object Usage, _LARGEST_COUNT, _NO_USAGE
+
 cpdef dict as_object(object value, str name)
 cpdef object as_count(object value, str name)
 cpdef bytes as_blob(object value, str name)
@@ -8,3 +10,5 @@ cpdef object take_role(dict fields, object default)
 cpdef object take_optional(dict fields, str name, object kind)
 cpdef dict without(object fields, tuple names)
 cpdef object leftovers(str api, dict fields)
+cpdef take_usage(dict fields, tuple names, object earlier)
+cdef _take_count(dict fields, str name)

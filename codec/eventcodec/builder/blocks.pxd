@@ -1,99 +1,105 @@
 import cython
 
-from eventcodec.builder.draft cimport Draft
-from eventcodec.jsontext cimport measure_object, text_size, weigh
+from eventcodec.builder.allowance cimport Allowance
+from eventcodec.builder.block_draft cimport BlockDraft, text_of, without_text
+from eventcodec.builder.block_list cimport BlockList
+from eventcodec.jsontext cimport text_size
 
-cdef object BlockEnd, BlockStart, Reasoning, RedactedReasoning, Text, ToolCall
+cdef object Reasoning, RedactedReasoning, Text, ToolCall
 
-cdef dict _TEXT_DELTAS, _IMPLIED_SEEDS
+cdef dict _IMPLIED_SEEDS
 cdef Py_ssize_t _PIECE_OVERHEAD
 
 @cython.final
-cdef class Blocks:
-    cdef list deltas
-    cdef bint muted, implied_starts, sealed, _in_order
-    cdef Py_ssize_t _max_depth
-    cdef object _limits
-    cdef long long _room, _attempt
-    cdef list _blocks, _indexes, _changed
+cdef class IndexedBlocks:
+    cdef public bint implied_starts
+    cdef bint _sealed
+    cdef BlockList _list
+    cdef Allowance _allowance
     cdef dict _at
-    cdef Draft _current
+    cdef BlockDraft _current
+    cdef long long _attempt
 
-    cdef admit(self, object value)
+    @cython.locals(earlier=BlockDraft, draft=BlockDraft, text=str)
+    cpdef bint start(self, object index, object block) except -1
 
-    @cython.locals(size=cython.longlong)
-    cdef bint admit_input(self, str arguments) except -1
+    cpdef mention(self, object index, object kind)
 
-    @cython.locals(earlier=Draft, draft=Draft, text=str)
-    cdef bint start(self, object index, object seed) except -1
+    @cython.locals(draft=BlockDraft)
+    cpdef stop(self, object index)
 
-    @cython.locals(draft=Draft)
-    cdef text(self, object index, str text)
+    @cython.locals(draft=BlockDraft)
+    cpdef replace(self, object index, object final)
 
-    @cython.locals(draft=Draft)
-    cdef reasoning(self, object index, str text)
+    @cython.locals(draft=BlockDraft, drafts=list)
+    cpdef list abandon(self, object index)
 
-    @cython.locals(earlier=Draft, draft=Draft)
-    cdef signature(self, object index, str signature, bint replaces)
+    @cython.locals(draft=BlockDraft)
+    cpdef text(self, object index, str text)
 
-    cdef tool_input(self, object index, str text)
+    @cython.locals(draft=BlockDraft)
+    cpdef reasoning(self, object index, str text)
 
-    @cython.locals(draft=Draft)
-    cdef data(self, object index, object kind, bytes data)
+    cpdef tool_input(self, object index, str text)
 
-    cdef item(self, object index, object kind, object item)
-    cdef mention(self, object index, object kind)
+    @cython.locals(draft=BlockDraft)
+    cpdef data(self, object index, object kind, bytes data)
 
-    @cython.locals(drafts=list, draft=Draft)
-    cdef bint keep(self, object index, str api, object part) except -1
+    @cython.locals(draft=BlockDraft)
+    cpdef sign(self, object index, object kind, str signature)
 
-    @cython.locals(drafts=list, draft=Draft)
-    cdef Draft latest(self, object index)
+    @cython.locals(draft=BlockDraft)
+    cpdef extend_signature(self, object index, object kind, str piece)
 
-    cdef bint has_seen(self, object index) except -1
+    cpdef cite(self, object index, object citation)
+    cpdef extend_result(self, object index, object block)
+    cpdef update_native(self, object index, dict members)
+    cpdef amend_start(self, object index, object block)
+
+    @cython.locals(drafts=list, draft=BlockDraft)
+    cpdef bint keep(self, object index, str api, object part) except -1
+
+    cpdef mute(self)
+    cpdef unmute(self)
+    cpdef bint has_seen(self, object index) except -1
+
+    @cython.locals(draft=BlockDraft)
+    cpdef kind_at(self, object index)
+
+    @cython.locals(draft=BlockDraft)
+    cpdef bint is_open(self, object index) except -1
+
+    cpdef bint has_data(self, object index, object kind) except -1
+    cpdef start_of(self, object index, object kind)
+    cpdef sole_index(self)
     cdef bint shares_indexes(self) except -1
-    cdef sole_index(self)
-
-    @cython.locals(draft=Draft)
-    cdef stop(self, object index)
-
-    @cython.locals(draft=Draft, drafts=list)
-    cdef list abandon(self, object index)
-
     cdef doubt(self)
 
-    @cython.locals(draft=Draft, unfinished=list)
+    @cython.locals(draft=BlockDraft, unfinished=list)
     cdef list seal(self)
 
-    @cython.locals(draft=Draft, blocks=list)
-    cdef tuple content(self)
+    @cython.locals(draft=BlockDraft)
+    cdef BlockDraft _join(self, object index, object kind)
 
-    @cython.locals(draft=Draft)
-    cdef Draft draft(self, object index, object kind)
+    @cython.locals(drafts=list, draft=BlockDraft)
+    cdef BlockDraft _latest(self, object index)
 
-    @cython.locals(draft=Draft)
-    cdef Draft _find(self, object index, object kind)
+    @cython.locals(earlier=BlockDraft)
+    cdef BlockDraft _to_sign(self, object index, object kind, str signature)
 
-    cdef bint _is_unclear_what_is_signed(self, object index, Draft earlier) except -1
-    cdef bint _has_whole_input(self, Draft draft) except -1
-    cdef bint _may_be_over(self, Draft draft) except -1
-    cdef bint _may_go_on(self, Draft earlier, object seed, str text) except -1
+    @cython.locals(draft=BlockDraft)
+    cdef BlockDraft _find(self, object index, object kind)
+
+    cdef bint _is_unclear_what_is_signed(self, object index, BlockDraft earlier) except -1
+    cdef bint _has_whole_input(self, BlockDraft draft) except -1
+    cdef bint _may_be_over(self, BlockDraft draft) except -1
+    cdef bint _may_go_on(self, BlockDraft earlier, object seed, str text) except -1
     cdef _check_unsealed(self, object index)
 
-    @cython.locals(draft=Draft)
+    @cython.locals(draft=BlockDraft)
     cdef _check_attempt(self, object index, bint continues)
 
-    cdef Draft _follow(self, Draft draft)
-    cdef Draft _touch(self, Draft draft)
+    cdef BlockDraft _follow(self, BlockDraft draft)
 
-    @cython.locals(draft=Draft, sibling=Draft, siblings=list)
-    cdef Draft _begin(self, object index, object seed)
-
-    @cython.locals(shown=str)
-    cdef _append(self, Draft draft, str text)
-
-    cdef _resume(self, Draft draft)
-    cdef _show_start(self, Draft draft)
-    cdef _end(self, Draft draft)
-    cdef _drop(self, Draft draft)
-    cdef _spend(self, long long size)
+    @cython.locals(draft=BlockDraft, sibling=BlockDraft, siblings=list)
+    cdef BlockDraft _begin(self, object index, object seed)

@@ -1,4 +1,4 @@
-"""A saved response body: its API, and where each of its events lies."""
+"""A saved response body: its framing and its API."""
 
 from __future__ import annotations
 
@@ -8,15 +8,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 import eventcodec as ec
+from eventcodec.apis.base import Api
+from eventcodec.apis.registry import APIS
 from eventcodec.cli.status import InputError
 from eventcodec.errors import excerpt
+from eventcodec.framing.decoder import Framing
+from eventcodec.framing.eventstream import EVENT_STREAM
+from eventcodec.framing.sse import SSE
 
-SSE_API = "anthropic"
-
-_SSE_OPENING = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:event|data|id|retry|):")
-_BLANK_LINES = re.compile(rb"[\r\n](?:(?<=\r)\n?+)?+[\r\n]+")
-_CONVERSE_EVENTS = ("message", "contentBlock", "metadata")
-_SMALLEST_FRAME = 16
 _OPENING_SIZE = 64 * 1024
 
 _MISTAKES = (
@@ -30,15 +29,15 @@ _MISTAKES = (
 
 
 def is_capture(data: bytes) -> bool:
-    return _has_first_header(data) or bool(_SSE_OPENING.match(data))
+    return any(api.stream.framing.opens(data) for api in APIS.values())
 
 
 def detect_api(data: bytes) -> str | None:
     """The API that sent a capture, or `None` for an event stream of some other AWS service."""
-    if _SSE_OPENING.match(data):
+    if SSE.opens(data):
         _check_layout(data[:_OPENING_SIZE])
-        return SSE_API
-    if data[0] < ord("\t") or _has_first_header(data):
+        return _api_of_events(data[:_OPENING_SIZE])
+    if data[0] < ord("\t") or EVENT_STREAM.opens(data):
         return _api_of_frames(data)
     cause = next((cause for pattern, cause in _MISTAKES if re.match(pattern, data)), None)
     problem = f"not a stream: it {cause}" if cause else "neither an AWS event stream nor SSE"
@@ -47,7 +46,7 @@ def detect_api(data: bytes) -> str | None:
 
 def _check_layout(opening: bytes) -> None:
     """By the standard, such text is one unfinished event, and so would pass for a cut stream."""
-    fields = [line.partition(b":")[0] for line in next(pieces(opening, SSE_API))[1].splitlines()]
+    fields = [line.partition(b":")[0] for line in next(pieces(opening, SSE))[1].splitlines()]
     if any(field != b"data" and field.lstrip() == b"data" for field in fields):
         raise InputError("the events are indented; 'event:' and 'data:' must begin their lines")
     if fields.count(b"event") > 1:
@@ -56,34 +55,35 @@ def _check_layout(opening: bytes) -> None:
         )
 
 
-def _has_first_header(data: bytes) -> bool:
-    return data.startswith((b":event-type", b":message-type", b":content-type"), 13)
+def _apis_in(framing: Framing) -> list[Api]:
+    return [api for api in APIS.values() if api.stream.framing is framing]
+
+
+def _api_of_events(opening: bytes) -> str:
+    candidates = _apis_in(SSE)
+    for api in candidates:
+        with suppress(ec.StreamError):
+            if any(map(api.stream.recognises, ec.EventDecoder(api.name).feed(opening))):
+                return api.name
+    return candidates[0].name  # Reading it says what it looks like instead.
 
 
 def _api_of_frames(data: bytes) -> str | None:
+    candidates = _apis_in(EVENT_STREAM)
     decoder = ec.FrameDecoder()
-    api: str | None = "converse"  # With no whole event to go by, either reports the same fault.
+    fallback: str | None = candidates[0].name  # With no whole event, each reports the same fault.
     with suppress(ec.StreamError):
-        for _, piece in pieces(data, api):
+        for _, piece in pieces(data, EVENT_STREAM):
             for frame in decoder.feed(piece):
                 name = str(frame.headers.get(":event-type", ""))
-                if name == "chunk":
-                    return "invoke"
-                if name.startswith(_CONVERSE_EVENTS):
-                    return "converse"
+                for api in candidates:
+                    if api.stream.recognises({name: {}}):
+                        return api.name
                 frame.raise_for_error()
-                api = None
-    return api
+                fallback = None
+    return fallback
 
 
-def pieces(data: bytes, api: str | None) -> Iterator[tuple[int, bytes]]:
+def pieces(data: bytes, framing: Framing) -> Iterator[tuple[int, bytes]]:
     """The offset and bytes of each frame or event. Whether they are sound is for a decoder."""
-    start = 0
-    while start < len(data):
-        if api == SSE_API:
-            blank = _BLANK_LINES.search(data, start)
-            end = blank.end() if blank else len(data)
-        else:
-            end = start + max(int.from_bytes(data[start : start + 4]), _SMALLEST_FRAME)
-        yield start, data[start:end]
-        start = end
+    return ((start, data[start:end]) for start, end in framing.spans(data))

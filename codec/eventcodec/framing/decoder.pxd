@@ -5,8 +5,9 @@ cdef class Decoder:
     cdef object _error
     cdef bint _closed
 
-    cdef _consume(self, object item, list out)
-    cdef _conclude(self, list out)
+    cdef _consume(self, object item)
+    cdef _conclude(self)
+    cdef list _take_decoded(self)
     cdef _fail(self, object error)
     cdef _feed(self, object item)
-    cdef list _close(self, list out)
+    cdef _close(self)

@@ -9,12 +9,22 @@ subclass of a compiled core, with the constructor that users call, and both buil
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple, NoReturn
 
 from eventcodec.errors import ArgumentError, StreamError, excerpt, refuse_copy
 
 BytesLike = bytes | bytearray | memoryview
+
+
+class Framing(NamedTuple):
+    """A way to mark off events in a body."""
+
+    media_type: str
+    opens: Callable[[bytes], bool]
+    """Whether a body begins as one in this framing does."""
+    spans: Callable[[bytes], Iterator[tuple[int, int]]]
+    """The start and end of each frame or event in a body. They cover it all, sound or not."""
 
 
 def as_bytes(chunk: Any) -> bytes:
@@ -28,7 +38,7 @@ def as_bytes(chunk: Any) -> bytes:
 
 
 class Decoder:
-    """Subclasses append what they decode to `out`, and raise `StreamError` at a fault."""
+    """Subclasses hold what they decode until it is taken, and raise `StreamError` at a fault."""
 
     def __init__(self) -> None:
         self._error: StreamError | None = None
@@ -37,10 +47,13 @@ class Decoder:
     def __reduce__(self) -> NoReturn:
         refuse_copy(self)
 
-    def _consume(self, item: Any, out: list[Any]) -> None:
+    def _consume(self, item: Any) -> None:
         raise NotImplementedError
 
-    def _conclude(self, out: list[Any]) -> None:
+    def _conclude(self) -> None:
+        raise NotImplementedError
+
+    def _take_decoded(self) -> list[Any]:
         raise NotImplementedError
 
     def _fail(self, error: StreamError) -> None:
@@ -51,31 +64,30 @@ class Decoder:
             raise self._error.with_traceback(None)
         if self._closed:
             raise ArgumentError("the input has already ended")
-        out: list[Any] = []
         try:
-            self._consume(item, out)
+            self._consume(item)
         except StreamError as error:
             self._fail(error)
-            if not out:
+            decoded = self._take_decoded()
+            if not decoded:
                 raise
-            return _deliver_then_raise(out, error)
+            return _deliver_then_raise(decoded, error)
         except BaseException as error:
             # The rest of the chunk is lost, so going on could end in a message with a gap.
             self._fail(StreamError(f"decoding was interrupted by {type(error).__name__}"))
             raise
-        return out
+        return self._take_decoded()
 
-    def _close(self, out: list[Any]) -> list[Any]:
+    def _close(self) -> None:
         if self._error is not None:
             raise self._error.with_traceback(None)
         if not self._closed:
             self._closed = True
             try:
-                self._conclude(out)
+                self._conclude()
             except StreamError as error:
                 self._fail(error)
                 raise
-        return out
 
 
 def _deliver_then_raise(items: list[Any], error: StreamError) -> Iterator[Any]:

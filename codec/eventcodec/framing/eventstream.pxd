@@ -30,6 +30,7 @@ cdef class FrameReader:
                    payload=bytes)
     cpdef bytes read(self)
 
+    cpdef offset(self)
     cpdef end(self)
 
     @cython.locals(data=bytes, start=Py_ssize_t)
@@ -39,8 +40,10 @@ cdef class FrameReader:
 
 cdef class FrameDecoderCore(Decoder):
     cdef FrameReader _reader
+    cdef list _frames
 
     @cython.locals(reader=FrameReader)
-    cdef _consume(self, object item, list out)
+    cdef _consume(self, object item)
 
-    cdef _conclude(self, list out)
+    cdef _conclude(self)
+    cdef list _take_decoded(self)

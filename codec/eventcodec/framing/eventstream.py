@@ -10,7 +10,8 @@ payload added to the head's running checksum.
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any
 
@@ -20,19 +21,28 @@ from zlib_ng.zlib_ng import crc32
 from eventcodec.errors import (
     ArgumentError,
     FramingError,
+    FramingFault,
     LimitError,
+    StreamError,
     TruncatedStreamError,
     excerpt,
 )
 from eventcodec.framing.aws_errors import frame_error
-from eventcodec.framing.decoder import BytesLike, Decoder, as_bytes
-from eventcodec.framing.headers import HeaderValue, decode_headers, encode_headers
+from eventcodec.framing.decoder import BytesLike, Decoder, Framing, as_bytes
+from eventcodec.framing.headers import (
+    DuplicateHeaderError,
+    HeaderValue,
+    decode_headers,
+    encode_headers,
+)
 from eventcodec.limits import DEFAULT_LIMITS, Limits
 
 _PRELUDE_SIZE = 12
 _CRC_SIZE = 4
 _LARGEST_CACHED_HEAD = 256
 _HEAD_SLOTS = 2048
+_POLYNOMIAL = 0xEDB88320
+_LONGEST_SEARCHED = 16 * 1024  # Here, other damage passes for one byte's once in a thousand times.
 
 _unpack_prelude = struct.Struct(">III").unpack_from
 _pack_lengths = struct.Struct(">II").pack
@@ -126,19 +136,23 @@ class FrameReader:
         stated = stated << 24 | data[end - 3] << 16 | data[end - 2] << 8 | data[end - 1]
         computed = crc32(payload, head.checksum)
         if computed != stated:
-            raise self._corrupt("message checksum mismatch", True)
+            raise self._corrupt("message checksum mismatch", "checksum")
         if head.headers is None:
             self._parse_headers(head, slot)
         self.headers = head.headers
         self._position = end
         return payload
 
+    def offset(self) -> int:
+        """Where in the stream the next frame begins."""
+        return self._base + self._position
+
     def end(self) -> None:
         """Raise if the input stopped inside a frame."""
         rest = bytes(self._held) + self._data[self._position :]
         if not rest:
             return
-        offset = self._base + self._position
+        offset = self.offset()
         if len(rest) >= _PRELUDE_SIZE:
             expected = str(self._needed)
         elif offset == 0 and _looks_foreign(rest):
@@ -157,13 +171,13 @@ class FrameReader:
         if crc32(data[start : start + 8]) != stated:
             if self._base + start == 0 and _looks_foreign(data):
                 raise _not_a_stream(data)
-            raise self._corrupt("prelude checksum mismatch", True)
+            raise self._corrupt("prelude checksum mismatch", "checksum")
         head_size = _PRELUDE_SIZE + headers_size
         if frame_size > self._max_frame_size:
             raise self._too_large("a length", frame_size, "max_frame_size", self._max_frame_size)
         if head_size + _CRC_SIZE > frame_size:
             problem = f"a length of {frame_size} cannot hold {headers_size} bytes of headers"
-            raise self._corrupt(problem, False)
+            raise self._corrupt(problem, "malformed")
         if head_size > self._max_head_size:
             limit = self._max_head_size - _PRELUDE_SIZE
             raise self._too_large("headers", headers_size, "max_headers_size", limit)
@@ -181,15 +195,17 @@ class FrameReader:
                 head.headers = _decode_repeated_headers(block)
                 _heads[slot] = head
         except ValueError as error:
-            raise self._corrupt(f"malformed headers ({error})", False) from None
+            is_duplicate = isinstance(error, DuplicateHeaderError)
+            kind: FramingFault = "duplicate_header" if is_duplicate else "malformed"
+            raise self._corrupt(f"malformed headers ({error})", kind) from None
 
-    def _corrupt(self, problem: str, retryable: bool) -> FramingError:
-        offset = self._base + self._position
-        return FramingError(f"{problem} in the frame at byte {offset}", offset, retryable=retryable)
+    def _corrupt(self, problem: str, kind: FramingFault) -> FramingError:
+        description = f"{problem} in the frame at byte {self.offset()}"
+        return FramingError(description, self.offset(), retryable=kind == "checksum", kind=kind)
 
     def _too_large(self, what: str, size: int, setting: str, limit: int) -> LimitError:
         return LimitError(
-            f"the frame at byte {self._base + self._position} declares {what} of {size} bytes; "
+            f"the frame at byte {self.offset()} declares {what} of {size} bytes; "
             f"the limit is {limit} ({setting})"
         )
 
@@ -202,14 +218,36 @@ def _looks_foreign(body: bytes) -> bool:
 def _not_a_stream(body: bytes) -> FramingError:
     return FramingError(
         "not an AWS event stream (prelude checksum mismatch at byte 0); "
-        f"the body begins {excerpt(body)}"
+        f"the body begins {excerpt(body)}",
+        kind="checksum",
     )
+
+
+def _has_first_header(body: bytes) -> bool:
+    return body.startswith((b":event-type", b":message-type", b":content-type"), _PRELUDE_SIZE + 1)
+
+
+def _frame_spans(body: bytes) -> Iterator[tuple[int, int]]:
+    """Nothing shows where the frames after a fault begin, so all the rest is one span."""
+    reader = FrameReader(DEFAULT_LIMITS)
+    reader.push(body)
+    start = 0
+    with suppress(StreamError):
+        while reader.read() is not None:
+            yield start, reader.offset()
+            start = reader.offset()
+    if start < len(body):
+        yield start, len(body)
+
+
+EVENT_STREAM = Framing("application/vnd.amazon.eventstream", _has_first_header, _frame_spans)
 
 
 class FrameDecoderCore(Decoder):
     def __init__(self, limits: Limits) -> None:
         Decoder.__init__(self)
         self._reader = FrameReader(limits)
+        self._frames: list[Frame] = []
 
     def feed(self, chunk: BytesLike) -> Iterable[Frame]:
         """Give the frames that `chunk` completes. A fault is raised after those before it."""
@@ -217,16 +255,20 @@ class FrameDecoderCore(Decoder):
 
     def close(self) -> None:
         """Mark the end of input. Raises `TruncatedStreamError` inside a frame."""
-        self._close([])
+        self._close()
 
-    def _consume(self, item: Any, out: list[Any]) -> None:
+    def _consume(self, item: bytes) -> None:
         reader = self._reader
         reader.push(item)
         while (payload := reader.read()) is not None:
-            out.append(Frame(reader.headers, payload))
+            self._frames.append(Frame(reader.headers, payload))
 
-    def _conclude(self, out: list[Any]) -> None:
+    def _conclude(self) -> None:
         self._reader.end()
+
+    def _take_decoded(self) -> list[Frame]:
+        frames, self._frames = self._frames, []
+        return frames
 
 
 class FrameDecoder(FrameDecoderCore):
@@ -253,3 +295,32 @@ def encode_frame(headers: Mapping[str, HeaderValue], payload: BytesLike = b"") -
     lengths = _pack_lengths(size, len(block))
     head = lengths + _pack_crc(crc32(lengths)) + block
     return b"".join((head, body, _pack_crc(crc32(body, crc32(head)))))
+
+
+def find_changed_byte(body: bytes) -> int | None:
+    """The position of the one byte whose change would explain the first frame's checksum."""
+    frame = body[: max(int.from_bytes(body[:4]), _PRELUDE_SIZE + _CRC_SIZE)]
+    for checked in (frame[:_PRELUDE_SIZE], frame):
+        covered, stated = checked[:-_CRC_SIZE], checked[-_CRC_SIZE:]
+        if difference := crc32(covered) ^ int.from_bytes(stated):
+            return (
+                _locate_change(difference, len(covered))
+                if len(covered) <= _LONGEST_SEARCHED
+                else None
+            )
+    return None
+
+
+def _locate_change(difference: int, length: int) -> int | None:
+    in_checksum = [place for place, byte in enumerate(difference.to_bytes(_CRC_SIZE)) if byte]
+    if len(in_checksum) == 1:
+        return length + in_checksum[0]
+    # A CRC is linear, so running the difference backwards leads to the bits that were flipped.
+    for position in reversed(range(length)):
+        for _ in range(8):
+            difference = (
+                (difference ^ _POLYNOMIAL) << 1 | 1 if difference >> 31 else difference << 1
+            )
+        if difference < 256:
+            return position
+    return None

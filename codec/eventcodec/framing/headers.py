@@ -67,6 +67,10 @@ _TRUE, _FALSE, _BYTES, _STRING, _UUID = 0, 1, 6, 7, 9
 _INTEGERS = {kind.code: kind for kind in (Int8, Int16, Int32, Int64, Timestamp)}
 
 
+class DuplicateHeaderError(ValueError):
+    pass
+
+
 def decode_headers(block: bytes) -> FrozenDict:
     """Parse a frame's header block. Raises `ValueError` for a malformed one."""
     headers: dict[str, HeaderValue] = {}
@@ -84,7 +88,7 @@ def decode_headers(block: bytes) -> FrozenDict:
         if not name:
             raise ValueError("a header has no name")
         if name in headers:
-            raise ValueError(f"header {excerpt(name)} appears twice")
+            raise DuplicateHeaderError(f"header {excerpt(name)} appears twice")
         code = take(1)[0]
         if code in (_BYTES, _STRING):
             value = take(int.from_bytes(take(2)))

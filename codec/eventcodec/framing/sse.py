@@ -6,9 +6,12 @@ blank line, as saved captures often do; a line that is no field; and a name that
 
 from __future__ import annotations
 
+import re
 from codecs import BOM_UTF8
+from collections.abc import Iterator
 
 from eventcodec.errors import FramingError, LimitError, excerpt
+from eventcodec.framing.decoder import Framing
 from eventcodec.limits import Limits
 
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
@@ -17,6 +20,8 @@ _SPLIT_SIZE = 256 * 1024  # A list of short lines takes many times their size.
 _LF = 10
 _CR = 13
 _SPACE = 32
+_OPENING = rb"(?:\xef\xbb\xbf)?\s*(?:event|data|id|retry|):"
+_BLANK_LINES = rb"[\r\n](?:(?<=\r)\n?+)?+[\r\n]+"
 
 
 class SseReader:
@@ -181,3 +186,16 @@ def _value(line: bytes, start: int) -> bytes:
         return b""
     view = line  # Compiled, this is a pointer, whose slices are much quicker to take.
     return view[start + (line[start] == _SPACE) : len(line)]
+
+
+def _event_spans(body: bytes) -> Iterator[tuple[int, int]]:
+    # The reader cannot say: it splits a chunk in one call, which forgets how long each ending was.
+    start = 0
+    for blank in re.finditer(_BLANK_LINES, body):
+        yield start, blank.end()
+        start = blank.end()
+    if start < len(body):
+        yield start, len(body)
+
+
+SSE = Framing("text/event-stream", lambda body: bool(re.match(_OPENING, body)), _event_spans)

@@ -18,11 +18,6 @@ READ_SIZE = 64 * 1024
 
 _IN_MEMORY = (bytes, bytearray, memoryview, list, tuple, BytesIO)
 _UNCLOSABLE = ("gi_running", "ag_running", "is_closed")
-# Claude's events come in either framing. AnthropicBedrock turns frames into SSE for middleware.
-_OTHER_FRAMINGS = {
-    ("invoke", "text/event-stream"): "anthropic",
-    ("anthropic", "application/vnd.amazon.eventstream"): "invoke",
-}
 
 
 def unwrap(source: Any) -> Any:
@@ -64,10 +59,9 @@ def holds_connection(source: Any) -> bool:
     return is_sdk_stream or status_of(source) is not None
 
 
-def other_framing(source: Any, api: str) -> str | None:
-    """The API whose framing a response declares, where it carries the events of `api`."""
-    media_type = source.headers.get("content-type", "").partition(";")[0].strip().lower()
-    return _OTHER_FRAMINGS.get((api, media_type))
+def media_type_of(response: Any) -> str:
+    content_type: str = response.headers.get("content-type", "")
+    return content_type.partition(";")[0].strip().lower()
 
 
 def items_of(source: Any) -> Iterator[Any]:

@@ -1,9 +1,8 @@
 """The registry entry for Anthropic Messages."""
 
-from eventcodec.apis.anthropic.mapping import AnthropicMapping
 from eventcodec.apis.anthropic.reader import API, read_ending, read_message
-from eventcodec.apis.anthropic.wire import AnthropicWire
+from eventcodec.apis.anthropic.stream_in import STREAM
 from eventcodec.apis.anthropic.writer import AnthropicDialect
 from eventcodec.apis.base import Api
 
-ANTHROPIC = Api(API, AnthropicWire, AnthropicMapping, read_message, read_ending, AnthropicDialect())
+ANTHROPIC = Api(API, STREAM, read_message, read_ending, AnthropicDialect())

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from eventcodec.apis.anthropic import reader as claude
-from eventcodec.apis.base import Api, Event
+from eventcodec.apis.base import Api
 from eventcodec.apis.converse import reader as nova
-from eventcodec.apis.invoke.mapping import API, GUARDRAIL, InvokeMapping
-from eventcodec.apis.invoke.wire import InvokeWire
+from eventcodec.apis.invoke.stream_in import API, GUARDRAIL, STREAM
+from eventcodec.apis.stream_in import Event
 from eventcodec.message import Ending, Message, Origin
 
 
@@ -23,6 +23,4 @@ def _read_ending(message: Message) -> Ending | None:
     return claude.read_ending(message) or nova.read_ending(message)
 
 
-INVOKE = Api(
-    API, InvokeWire, InvokeMapping, _read_message, _read_ending, None, replayed_as=claude.API
-)
+INVOKE = Api(API, STREAM, _read_message, _read_ending, None, replayed_as=claude.API)

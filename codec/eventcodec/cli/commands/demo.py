@@ -10,11 +10,13 @@ from tempfile import TemporaryDirectory
 from urllib.parse import quote, urlsplit
 
 import eventcodec as ec
+from eventcodec.apis.registry import APIS
 from eventcodec.cli.render import render_message
 from eventcodec.cli.status import Status
 from eventcodec.cli.terminal import count, show, tell
 from eventcodec.testing import FakeBedrock
 
+_API = next(iter(APIS.values()))  # Bedrock's own.
 _MODEL = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 _QUESTION = "Which is warmer today, Oslo or Lisbon?"
 _FORECASTS = {"Oslo": "-3 C, snow", "Lisbon": "16 C, sun"}
@@ -64,11 +66,11 @@ def run(options: Namespace) -> Status:
 
 
 def _ask(url: str, history: list[ec.Entry]) -> ec.Message:
-    body = ec.replay(history, "converse", _MODEL).json(toolConfig=_TOOLS)
+    body = ec.replay(history, _API.name, _MODEL).json(toolConfig=_TOOLS)
     with closing(HTTPConnection(urlsplit(url).netloc, timeout=30)) as connection:
-        path = f"/model/{quote(_MODEL)}/converse-stream"
+        path = _API.stream.path.format(model=quote(_MODEL))
         connection.request("POST", path, body, {"Content-Type": "application/json"})
-        return ec.read_message(connection.getresponse(), "converse", _MODEL)
+        return ec.read_message(connection.getresponse(), _API.name, _MODEL)
 
 
 def _run_tool(call: ec.ToolCall) -> ec.ToolResult:

@@ -12,11 +12,14 @@ from typing import Any
 import msgspec
 
 import eventcodec as ec
-from eventcodec.cli.captures import SSE_API, detect_api, pieces
-from eventcodec.cli.damage import find_changed_byte
+from eventcodec.apis.registry import APIS
+from eventcodec.cli.captures import detect_api, pieces
 from eventcodec.cli.files import read_input
 from eventcodec.cli.status import Status
 from eventcodec.cli.terminal import count, one_line, show, tell
+from eventcodec.framing.decoder import Framing
+from eventcodec.framing.eventstream import EVENT_STREAM, find_changed_byte
+from eventcodec.framing.sse import SSE
 from eventcodec.jsontext import write_json
 
 _LINES_PER_WRITE = 2048
@@ -48,15 +51,16 @@ class _Listing:
 def run(options: Namespace) -> Status:
     data = read_input(options.file)
     api = options.api or detect_api(data)
+    framing = EVENT_STREAM if api is None else APIS[api].stream.framing
     listing = _Listing(options.quiet)
     try:
         if api is None or options.frames:
-            verdict = _list_frames(data, api, listing)
+            verdict = _list_frames(data, framing, listing)
         else:
             verdict = _list_events(data, api, listing)
     except ec.StreamError as error:
         listing.flush()
-        for note in _locate(error, data, api, listing):
+        for note in _locate(error, data, framing, listing):
             error.add_note(note)
         raise
     listing.flush()
@@ -65,12 +69,13 @@ def run(options: Namespace) -> Status:
 
 
 def _list_events(data: bytes, api: str, listing: _Listing) -> str:
+    stream = APIS[api].stream
     decoder = ec.EventDecoder(api)
     builder: ec.MessageBuilder | None = ec.MessageBuilder(api, None, deltas=False)
-    for listing.offset, listing.piece in pieces(data, api):
+    for listing.offset, listing.piece in pieces(data, stream.framing):
         for event in decoder.feed(listing.piece):
             listing.add(_describe_event, event)
-            if listing.total == 1 and api == "invoke" and _is_other_family(event):
+            if listing.total == 1 and not stream.opens_message(event):
                 builder = None
         if builder is not None:
             builder.feed(listing.piece)
@@ -82,19 +87,13 @@ def _list_events(data: bytes, api: str, listing: _Listing) -> str:
     return f"{events}, a whole message with stop reason {builder.finish().stop_reason}"
 
 
-def _is_other_family(first_event: dict[str, Any]) -> bool:
-    return "type" not in first_event and not any(
-        name.startswith(("message", "contentBlock")) for name in first_event
-    )
-
-
-def _list_frames(data: bytes, api: str | None, listing: _Listing) -> str:
-    if api == SSE_API:
-        for listing.offset, listing.piece in pieces(data, api):
+def _list_frames(data: bytes, framing: Framing, listing: _Listing) -> str:
+    if framing is SSE:
+        for listing.offset, listing.piece in pieces(data, framing):
             listing.add(repr, listing.piece)
         return f"{count(listing.total, 'raw event')}, not checked"
     decoder = ec.FrameDecoder()
-    for listing.offset, listing.piece in pieces(data, api):
+    for listing.offset, listing.piece in pieces(data, framing):
         for frame in decoder.feed(listing.piece):
             listing.add(_describe_frame, frame)
             frame.raise_for_error()
@@ -111,11 +110,11 @@ def _describe_frame(frame: ec.Frame) -> str:
     return one_line(f"{headers}  {frame.payload.decode(errors='backslashreplace')}")
 
 
-def _locate(error: ec.StreamError, data: bytes, api: str | None, listing: _Listing) -> list[str]:
+def _locate(error: ec.StreamError, data: bytes, framing: Framing, listing: _Listing) -> list[str]:
     if isinstance(error, ec.TruncatedStreamError):
         return [f"The first missing byte is {len(data)}, after {count(listing.total, 'event')}."]
     start = listing.offset
-    if api == SSE_API:
+    if framing is SSE:
         line = len(data[:start].splitlines()) + 1
         return [f"The fault is in the event at byte {start}, line {line}."]
     if not isinstance(error, ec.FramingError):

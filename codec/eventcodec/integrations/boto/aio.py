@@ -7,7 +7,7 @@ from typing import Any
 
 from aiobotocore.eventstream import AioEventStream
 
-from eventcodec.apis.base import Event
+from eventcodec.apis.stream_in import Event
 from eventcodec.errors import StreamError
 from eventcodec.integrations.boto.events import StockEvents
 from eventcodec.integrations.boto.streams import Accelerated, already_read
@@ -32,7 +32,7 @@ class AsyncAcceleratedStream(Accelerated, AioEventStream):
                     yield event
                 if self._handed_over:
                     raise already_read()
-                if self._closed or not self._take(await self._next_chunk()):
+                if self._closed or not self._take(await anext(self._chunks, None)):
                     return
         except StreamError:
             await self.aclose()
@@ -54,15 +54,7 @@ class AsyncAcceleratedStream(Accelerated, AioEventStream):
             async for chunk in self._chunks:
                 yield chunk
 
-    async def _next_chunk(self) -> bytes | None:
-        try:
-            return await anext(self._chunks, None)
-        except Exception:
-            if self._events.is_over:
-                return None
-            raise
-
     async def _read_body(self) -> AsyncIterator[bytes]:
-        with self._watching_length():
+        with self._reading_body():
             async for chunk in async_items_of(self._raw_stream):
                 yield chunk

@@ -9,6 +9,7 @@ from botocore import eventstream, exceptions, parsers
 from eventcodec.errors import (
     EventCodecError,
     FramingError,
+    FramingFault,
     LimitError,
     ProtocolError,
     ServiceError,
@@ -48,6 +49,13 @@ class ResponseParserError(ProtocolError, parsers.ResponseParserError):
     """A payload does not fit the service model."""
 
 
+_FRAMING_ERRORS: dict[FramingFault, type[FramingError]] = {
+    "checksum": ChecksumMismatch,
+    "duplicate_header": DuplicateHeader,
+    "malformed": ParserError,
+}
+
+
 def _blend(kind: type[StreamError], *errors: Exception) -> StreamError:
     """An error with the attributes of all `errors`, and the text of the last."""
     # The two families' constructors take different arguments, so neither can run.
@@ -73,6 +81,4 @@ def for_botocore(error: StreamError, operation: str) -> StreamError:
         return _blend(InvalidLength, error)
     if not isinstance(error, FramingError):
         return _blend(ResponseParserError, error)
-    if "checksum mismatch" in str(error):
-        return _blend(ChecksumMismatch, error)
-    return _blend(DuplicateHeader if "twice" in str(error) else ParserError, error)
+    return _blend(_FRAMING_ERRORS[error.kind], error)

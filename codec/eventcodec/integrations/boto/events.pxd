@@ -1,20 +1,40 @@
 import cython
 
 from eventcodec.framing.eventstream cimport FrameReader
-from eventcodec.integrations.boto.shapes cimport Shape, conform
 from eventcodec.jsonscan cimport check_cost
 
 cdef object _decode_json
 cdef Py_ssize_t _MAX_DEPTH
 cdef long long _MAX_SIZE
+cdef int _PLAIN, _STRUCTURE, _UNION, _LIST, _BLOB, _OTHER
+
+@cython.final
+cdef class ServiceShape:
+    cdef str name
+    cdef int kind
+    cdef list members
+
+@cython.locals(kind=int, fields=dict, known=dict, member=ServiceShape, plain=bint)
+cdef object _conform(ServiceShape shape, object value, object decode_blob)
+
+cdef class EndWatch:
+    cdef readonly bint may_end, is_over
+
+    cdef see(self, dict event)
+
+cdef class InvokeEndWatch(EndWatch):
+    cdef object _family
+    cdef bytes _stop_name
+
+    cdef see(self, dict event)
+    cdef bint _allows_end(self, bytes data) except -1
 
 cdef class StockEvents:
+    cdef readonly EndWatch watch
     cdef FrameReader _frames
     cdef dict _shapes
-    cdef Shape _shape
-    cdef object _operation, _output, _parser, _decode_blob, _headers, _error, _stop_name
-    cdef bint _is_invoke, _may_end
-    cdef readonly bint is_over
+    cdef ServiceShape _shape
+    cdef object _operation, _output, _parser, _decode_blob, _headers, _error
 
     cpdef push(self, bytes chunk)
 
@@ -23,9 +43,7 @@ cdef class StockEvents:
 
     cpdef dict end(self)
 
-    @cython.locals(shape=Shape)
+    @cython.locals(shape=ServiceShape)
     cdef dict _event(self, bytes payload)
 
     cdef dict _ask_botocore(self, bytes payload)
-    cdef bint _allows_end(self, dict event) except -1
-    cdef bint _is_last(self, dict event) except -1

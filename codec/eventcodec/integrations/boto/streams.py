@@ -10,7 +10,7 @@ from typing import Any
 
 from botocore.eventstream import EventStream
 
-from eventcodec.apis.base import Event
+from eventcodec.apis.stream_in import Event
 from eventcodec.errors import ArgumentError, StreamError, TruncatedStreamError
 from eventcodec.integrations.boto.errors import for_botocore
 from eventcodec.integrations.boto.events import StockEvents
@@ -43,11 +43,13 @@ class Accelerated(EventStream):
         self._raw_stream.close()
 
     @contextmanager
-    def _watching_length(self) -> Iterator[None]:
-        """Around the reading of the body."""
+    def _reading_body(self) -> Iterator[None]:
+        """A connection that fails after the last event only ends the body."""
         try:
             yield
         except Exception as error:
+            if self._events.watch.is_over:
+                return
             is_short = any(type(each).__name__ in _SHORT_BODY for each in (error, error.__cause__))
             if not (is_short and "content-length" in self._raw_stream.headers):
                 raise
@@ -101,7 +103,7 @@ class AcceleratedStream(Accelerated):
                     yield event
                 if self._handed_over:
                     raise already_read()
-                if self._closed or not self._take(self._next_chunk()):
+                if self._closed or not self._take(next(self._chunks, None)):
                     return
         except StreamError:
             self.close()
@@ -111,18 +113,10 @@ class AcceleratedStream(Accelerated):
         """The whole body from its first byte. `stream` and `read_message` look for this method."""
         return chain(self._hand_over(), () if self._closed else self._chunks)
 
-    def _next_chunk(self) -> bytes | None:
-        try:
-            return next(self._chunks, None)
-        except Exception:
-            if self._events.is_over:
-                return None
-            raise
-
     def _read_body(self) -> Iterator[bytes]:
         raw = self._raw_stream
         raw.enforce_content_length = True  # botocore turns it off, and then checks nothing itself.
-        with self._watching_length():
+        with self._reading_body():
             # Without HTTP chunks, `stream` would wait for a full buffer. With them, it is quicker.
             if getattr(raw, "chunked", True) or not hasattr(raw, "read1"):
                 yield from raw.stream()

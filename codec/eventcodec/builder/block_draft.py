@@ -28,13 +28,12 @@ _PIECES_PER_RUN = 32
 _WIDEST_CHARACTER = WIDEST_CHARACTER
 
 
-class Draft:
+class BlockDraft:
     """Collects the deltas that follow `seed`, the block as it started."""
 
     def __init__(self, index: int, position: int, seed: Block) -> None:
         self.index = index
         self.position = position
-        self.seed: Any = seed
         self.kind: type = type(seed)
         self.changed = False  # Since it was last frozen.
         self.is_open = True
@@ -46,6 +45,10 @@ class Draft:
         self.displaces_input = False  # Whether it began where a call was waiting for input.
         self.successor: Block | None = None  # The start of the next block, should content come.
         self.attempt = 0
+        self._reset(seed)
+
+    def _reset(self, seed: Block) -> None:
+        self.seed: Any = seed
         self.signature: list[str] = []
         self.data: BytesIO | None = None  # Its value is shared with the block, not copied.
         self.items: list[Any] = []  # Citations, a result's content, or changes to a Native.
@@ -55,6 +58,13 @@ class Draft:
         self._runs: list[str] = []
         self._length = 0
         self._is_ascii = True
+
+    def become(self, final: Block) -> None:
+        """Forget all that has arrived, and hold `final` instead."""
+        self._reset(without_text(final))
+        if text := text_of(final):
+            self.growth(text)
+            self._runs = [text]
 
     def growth(self, text: str) -> int:
         """Note that text is coming, and give the memory that it adds to the joined whole."""
@@ -93,6 +103,15 @@ class Draft:
     def has_text(self) -> bool:
         return bool(self._pieces or self._runs or self.half_pair)
 
+    def holds(self, block: Block) -> bool:
+        """Whether it is this block already. Only the message's stop makes a call runnable."""
+        return self.freeze() == (
+            replace(block, runnable=False) if type(block) is ToolCall else block
+        )
+
+    def is_signed(self) -> bool:
+        return bool(self._signature())
+
     def is_empty(self) -> bool:
         """Whether nothing has followed its start."""
         return not (self.has_text() or self.signature or self.data or self.items or self.unmapped)
@@ -106,7 +125,10 @@ class Draft:
         if self.kind is ToolCall:
             is_same = (seed.id, seed.name) == (own.id, own.name)
             return (
-                is_same and seed.arguments in ("", own.arguments) and seed.extra in ({}, own.extra)
+                is_same
+                and seed.arguments in ("", own.arguments)
+                and seed.extra in ({}, own.extra)
+                and seed.signature in (None, own.signature)
             )
         return not self.is_placeholder() and seed == own
 
@@ -121,12 +143,14 @@ class Draft:
         if extra is not NO_EXTRA:
             extra = unshared(extra)
         if kind is Text:
-            return Text(self._text(), seed.citations + tuple(self.items), extra)
+            return Text(self._text(), seed.citations + tuple(self.items), extra, self._signature())
         if kind is Reasoning:
-            return Reasoning(self._text(), "".join(self.signature) or seed.signature, extra)
+            return Reasoning(self._text(), self._signature(), extra)
         if kind is ToolCall:
             arguments = self._text() or seed.arguments
-            return ToolCall(seed.id, seed.name, arguments, False, seed.server, extra)
+            return ToolCall(
+                seed.id, seed.name, arguments, False, seed.server, extra, self._signature()
+            )
         if kind is RedactedReasoning:
             return RedactedReasoning(seed.data + self._data(), extra)
         if kind is ToolResult:
@@ -138,8 +162,13 @@ class Draft:
             return Native(seed.api, unshared(data), extra)
         if kind is Media and self.data:
             seed = replace(seed, data=(seed.data or b"") + self._data())
+        if self.signature:
+            seed = replace(seed, signature=self._signature())
         block: Block = replace(seed, extra=extra)
         return block
+
+    def _signature(self) -> str | None:
+        return "".join(self.signature) if self.signature else self.seed.signature
 
     def _data(self) -> bytes:
         return b"" if self.data is None else self.data.getvalue()
@@ -152,3 +181,17 @@ class Draft:
         if len(runs) > 1:  # The block and the draft share one copy, and no piece is joined twice.
             self._runs = [text]
         return text + self.half_pair if self.half_pair else text
+
+
+def text_of(block: Block) -> str:
+    """The part of a block that deltas show."""
+    if type(block) is Text or type(block) is Reasoning:
+        return block.text
+    return block.arguments if type(block) is ToolCall else ""
+
+
+def without_text(block: Block) -> Block:
+    """A block as it starts. A call keeps its input, which stands unless deltas replace it."""
+    if (type(block) is Text or type(block) is Reasoning) and block.text:
+        return replace(block, text="")
+    return block
