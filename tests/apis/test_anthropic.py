@@ -37,7 +37,7 @@ def test_reasoning_with_a_tool_call():
 @pytest.mark.parametrize(
     ("code", "retryable"), [("overloaded_error", True), ("billing_error", False)]
 )
-def test_e2_an_error_event(api, encode, code, retryable):
+def test_an_error_event(api, encode, code, retryable):
     with pytest.raises(ec.ServiceError) as caught:
         read(encode(*HI[:3], {"type": "error", "error": {"type": code, "message": "No"}}), api)
     error = caught.value
@@ -45,13 +45,13 @@ def test_e2_an_error_event(api, encode, code, retryable):
     assert error.partial.text == "Hi"
 
 
-def test_c2_cut_inside_the_stop_event():
+def test_cut_inside_the_stop_event():
     with pytest.raises(ec.TruncatedStreamError) as caught:
         read(wire.sse(*HI)[:-5], "anthropic")
     assert (caught.value.partial.stop_reason, caught.value.partial.complete) == ("end_turn", False)
 
 
-def test_u2_usage_is_cumulative_and_snapshots_keep_theirs():
+def test_usage_is_cumulative_and_snapshots_keep_theirs():
     start, delta, stop = wire.claude_events()
     start["message"]["usage"] |= {"cache_read_input_tokens": 100, "tier": "a", "geo": "x"}
     delta["usage"] = {"cache_read_input_tokens": 100, "output_tokens": 9, "input_tokens": None}
@@ -74,7 +74,7 @@ def test_the_context_is_the_last_pass_that_was_not_a_compaction():
     assert read(wire.sse(start, delta, HI[-2], stop), "anthropic").usage.context_tokens == 71
 
 
-def test_u3_unknown_blocks_and_events():
+def test_unknown_blocks_and_events():
     future = {"type": "future", "k": 1}
     message = read_claude(
         block(0, TEXT, words("a")),
@@ -159,9 +159,3 @@ def test_server_calls_are_never_for_the_application(kind):
 @pytest.mark.parametrize("stop", ["refusal", "schema_enforcement_failed", "server_timeout"])
 def test_stops_that_leave_a_call_without_input_unrunnable(stop):
     assert not read_claude(block(0, TOOL), stop=stop).tool_calls[0].runnable
-
-
-def test_a_stream_that_lost_its_start_is_not_whole():
-    with pytest.raises(ec.ProtocolError, match="before message_start") as caught:
-        read(wire.sse(*HI[1:]), "anthropic")
-    assert caught.value.partial.text == "Hi"

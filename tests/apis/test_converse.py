@@ -34,14 +34,6 @@ def test_the_model_must_be_stated():
         ec.MessageBuilder("converse")
 
 
-def test_e1_an_exception_frame():
-    with pytest.raises(ec.ServiceError) as caught:
-        read(HI + wire.exception("throttlingException", "Slow down"))
-    error = caught.value
-    assert (error.code, error.message) == ("throttlingException", "Slow down")
-    assert (error.partial.text, error.partial.complete) == ("Hi", False)
-
-
 @pytest.mark.parametrize("api", ["converse", "invoke"])
 @pytest.mark.parametrize(
     ("name", "retryable"),
@@ -55,11 +47,11 @@ def test_e1_an_exception_frame():
         ("futureException", False),
     ],
 )
-def test_e3_retryable(api, name, retryable):
+def test_retryable(api, name, retryable):
     for source in (wire.exception(name, "no"), [{name: {"message": "no"}}]):
         with pytest.raises(ec.ServiceError, match=f"{name}: no") as caught:
             read(source, api)
-        assert caught.value.retryable is retryable
+        assert (caught.value.code, caught.value.retryable) == (name, retryable)
 
 
 def test_an_exception_whose_body_is_not_json():
@@ -68,34 +60,14 @@ def test_an_exception_whose_body_is_not_json():
         read(wire.frame(headers, b"upstream reset"))
 
 
-def test_an_exception_after_the_stop_leaves_no_call_runnable():
-    with pytest.raises(ec.ServiceError) as caught:
-        read(CONVERSE + wire.exception("validationException", "Output blocked"))
-    assert not caught.value.partial.complete
-    assert not caught.value.partial.tool_calls[0].runnable
-
-
-def test_c1_no_stop_event():
-    with pytest.raises(ec.TruncatedStreamError) as caught:
-        read(HI + wire.block_stop(0))
-    assert (caught.value.partial.text, caught.value.retryable) == ("Hi", True)
-
-
-@pytest.mark.parametrize("api", ["converse", "anthropic", "invoke"])
-def test_c3_no_bytes(api):
-    with pytest.raises(ec.TruncatedStreamError) as caught:
-        read(b"", api)
-    assert (caught.value.partial.content, caught.value.partial.complete) == ((), False)
-
-
-def test_c4_cut_inside_tool_input():
+def test_cut_inside_tool_input():
     call = wire.call(0, "a", '{"path":"a').removesuffix(wire.block_stop(0))
     with pytest.raises(ec.TruncatedStreamError) as caught:
         read(wire.START + call)
     assert caught.value.partial.content == (ec.ToolCall("a", "lookup", '{"path":"a', False),)
 
 
-def test_r1_signatures_stay_with_their_text():
+def test_signatures_stay_with_their_text():
     blocks = wire.thinking(0, "x", "s1"), wire.thinking(1, "", "s2"), wire.thinking(2, "y", "")
     assert content(*blocks) == (ec.Reasoning("x", "s1"), ec.Reasoning("", "s2"), ec.Reasoning("y"))
 
@@ -113,7 +85,7 @@ def test_one_index_with_several_kinds_of_reasoning():
     )
 
 
-def test_o3_interleaved_calls_come_out_in_index_order():
+def test_interleaved_calls_come_out_in_index_order():
     calls = content(
         wire.block_start(2, toolUse={"toolUseId": "b", "name": "f"}),
         wire.block_start(1, toolUse={"toolUseId": "a", "name": "f"}),
@@ -127,14 +99,14 @@ def test_an_empty_text_block_is_kept():
     assert content(wire.block_stop(0), wire.text(1, "")) == (ec.Text(""), ec.Text(""))
 
 
-def test_u1_a_citation_joins_its_text():
+def test_a_citation_joins_its_text():
     place = {"documentChar": {"documentIndex": 0, "start": 1, "end": 5}}
     cited = {"title": "Doc", "sourceContent": [{"text": "quote"}], "location": place}
     citation = ec.Citation("char", "quote", "Doc", None, 0, 1, 5, {"converse": cited})
     assert content(wire.delta(0, citation=cited), wire.text(0, "x")) == (ec.Text("x", [citation]),)
 
 
-def test_u4_padding_is_dropped():
+def test_padding_is_dropped():
     assert events_of(wire.START, "converse") == [{"messageStart": {"role": "assistant"}}]
     assert "'p'" not in repr(read(CONVERSE))
 

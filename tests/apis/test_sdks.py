@@ -189,7 +189,7 @@ def test_our_claude_streams(name):
     check_invoke(wire.invoke(*events, stop | {"amazon-bedrock-invocationMetrics": {"k": 1}}))
 
 
-def test_d3_a_split_pair_in_the_sdks_objects():
+def test_a_split_pair_in_the_sdks_objects():
     events = sdk(samples.STREAMS["anthropic"]).messages.create(**REQUEST, stream=True)
     assert ec.read_message(events, "anthropic").text == "Hi 😀"
 

@@ -121,14 +121,14 @@ def test_a_number_is_not_shown_while_it_may_grow():
 
 
 @pytest.mark.parametrize("pair", ["\\ud83d\\ude00", "\ud83d\ude00"], ids=["escaped", "raw"])
-def test_d3_half_a_pair_waits_for_the_other(pair):
+def test_half_a_pair_waits_for_the_other(pair):
     for cut in range(len(pair)):
         preview = ec.ToolInputPreview()
         assert preview.feed('{"a":"x' + pair[:cut]) == [Change("string", ("a",), "x")]
         assert preview.feed(pair[cut:]) == [Change("append", ("a",), "😀")]
 
 
-def test_t4_integers_are_exact_up_to_the_limit_of_python():
+def test_integers_are_exact_up_to_the_limit_of_python():
     for number in (9007199254740993, -(10**400)):
         assert outcome(f'{{"n":{number}}}') == ({"n": number}, True, None)
     shown, finished, error = outcome(['{"n":', "9" * 5000, "}"])
@@ -158,7 +158,7 @@ def test_t4_integers_are_exact_up_to_the_limit_of_python():
         ('{"a":"x\ny"}', {"a": "x"}, "control character", 7),
     ],
 )
-def test_t5_invalid_input_stops_the_preview_and_says_why(text, shown, reason, position):
+def test_invalid_input_stops_the_preview_and_says_why(text, shown, reason, position):
     for pieces in ([text], text):
         drawn, finished, error = outcome(pieces)
         assert (drawn, finished) == (shown, False)
@@ -177,7 +177,7 @@ def test_the_depth_limit_is_the_one_that_makes_a_call_unrunnable(depth):
     assert finished or "max_depth" in error
 
 
-def test_o3_interleaved_calls_from_the_wire_each_have_a_preview():
+def test_interleaved_calls_from_the_wire_each_have_a_preview():
     body = wire.converse(
         wire.block_start(1, toolUse={"name": "f", "toolUseId": "a"}),
         wire.block_start(2, toolUse={"name": "f", "toolUseId": "b"}),
@@ -222,7 +222,7 @@ def test_a_snapshot_reads_like_its_value():
 
 
 @pytest.mark.parametrize("piece", ['"text"', "abcdef"], ids=["array", "string"])
-def test_v1_a_snapshot_after_every_delta_copies_nothing(piece):
+def test_a_snapshot_after_every_delta_copies_nothing(piece):
     def memory_held(count):
         preview = ec.ToolInputPreview()
         preview.feed('{"a":[' if '"' in piece else '{"a":"')

@@ -25,11 +25,11 @@ def assert_cannot_run(call, cause):
 
 
 @pytest.mark.parametrize("pieces", [(), ("",)])
-def test_t1_no_input(pieces):
+def test_no_input(pieces):
     assert call(*pieces).input == {}
 
 
-def test_t2_cut_by_the_token_limit():
+def test_cut_by_the_token_limit():
     assert_cannot_run(call('{"cmds":["a","b"', stop="max_tokens"), "invalid JSON")
 
 
@@ -39,17 +39,17 @@ def test_a_token_limit_before_the_first_byte():
 
 
 @pytest.mark.parametrize("number", [9007199254740993, 2**64, -(2**63) - 1, 10**399 + 1], ids=type)
-def test_t4_integers_are_exact(number):
+def test_integers_are_exact(number):
     value = call('{"n":', str(number), "}").input["n"]
     assert (type(value), value) == (int, number)
 
 
-def test_t4_past_pythons_digit_limit():
+def test_past_pythons_digit_limit():
     assert_cannot_run(call('{"n":' + "1" * 5000 + "}"), "5000 digits")
 
 
 @pytest.mark.parametrize("text", ["[1]", '"x"', '{"a" 1}', " ", "{}{}", '{"a":NaN}', '{"a":1e999}'])
-def test_t5_not_an_object(text):
+def test_not_an_object(text):
     assert_cannot_run(call(text), "JSON")
 
 

@@ -62,7 +62,7 @@ def test_negative_vector(path):
         decode(path.read_bytes())
 
 
-def test_f1_split_at_every_offset():
+def test_split_at_every_offset():
     whole = decode(BODY)
     assert [ec.encode_frame(frame.headers, frame.payload) for frame in whole] == FRAMES
     for offset in range(len(BODY) + 1):
@@ -70,33 +70,33 @@ def test_f1_split_at_every_offset():
     assert decode(*chunked(BODY, 1)) == whole
 
 
-def test_f2_last_byte_missing():
+def test_last_byte_missing():
     size = len(FRAMES[2])
     with pytest.raises(ec.TruncatedStreamError, match=f"{size - 1} of {size} bytes"):
         decode(BODY[:-1])
 
 
 @pytest.mark.parametrize("body", [b'{"message":"bad ARN"}', b"<html><body>502", b"Denied"])
-def test_f3_not_a_stream(body):
+def test_not_a_stream(body):
     with pytest.raises(ec.FramingError, match="not an AWS event stream") as caught:
         decode(body)
     assert repr(body) in str(caught.value)
     assert not caught.value.retryable
 
 
-def test_f4_v2_a_20_mib_frame_in_small_chunks():
+def test_a_20_mib_frame_in_small_chunks():
     # Copying all that is held for each chunk would move 800 GiB.
     payload = bytes(range(256)) * (80 * 1024)
     [frame] = decode(*chunked(wire.raw_frame(b"", payload), 256))
     assert frame.payload == payload
 
 
-def test_v2_many_frames_in_one_chunk():
+def test_many_frames_in_one_chunk():
     # Slicing off each frame would move 750 GiB.
     assert len(decode(FRAMES[1] * 100_000)) == 100_000
 
 
-def test_f5_size_is_refused_from_the_prelude():
+def test_size_is_refused_from_the_prelude():
     with pytest.raises(ec.LimitError, match=r"4294967295.*max_frame_size"):
         ec.FrameDecoder().feed(prelude(0xFFFFFFFF, 0))
     assert list(ec.FrameDecoder(2**32).feed(prelude(0xFFFFFFFF, 0))) == []

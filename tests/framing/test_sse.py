@@ -15,13 +15,13 @@ from tests.streaming.samples import (
 BODY = STREAMS["anthropic"]
 
 
-def test_s1_only_cr_and_lf_end_a_line():
+def test_only_cr_and_lf_end_a_line():
     text = "a\u2028b\u2029c\x85d"
     assert read_claude(wire.claude_block(0, TEXT, words(text))).text == text
 
 
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
-def test_s2_no_space_and_any_split(ending):
+def test_no_space_and_any_split(ending):
     body = b"\xef\xbb\xbf" + BODY.replace(b"data: ", b"data:").replace(b"\n", ending)
     expected = read(BODY, "anthropic")
     assert read(chunked(body, 1), "anthropic") == expected
@@ -30,7 +30,7 @@ def test_s2_no_space_and_any_split(ending):
 
 
 @pytest.mark.parametrize("body", [b'{"error":"denied"}', b"<html>\n\n<p>502</p>\n"])
-def test_s3_not_a_stream(body):
+def test_not_a_stream(body):
     with pytest.raises(ec.FramingError, match="not a stream") as caught:
         read(body, "anthropic")
     assert repr(body) in str(caught.value)
@@ -76,7 +76,7 @@ def test_the_size_limit_is_for_each_event():
     assert read(BODY, "anthropic", limits=limits).complete
 
 
-def test_v2_a_16_mib_line_in_small_chunks():
+def test_a_16_mib_line_in_small_chunks():
     text = "x" * 2**24
     body = wire.sse(*wire.claude_events(wire.claude_block(0, TEXT, words(text))))
     assert read(chunked(body, 256), "anthropic").text == text

@@ -94,7 +94,7 @@ def test_bedrock_gives_one_message_in_either_framing(server, api):
 
 
 @pytest.mark.parametrize("read", [raw, events, helper])
-def test_e2_an_error_event_has_the_partial_message(server, read):
+def test_an_error_event_has_the_partial_message(server, read):
     server.play(wire.sse(*EVENTS[:3], OVERLOADED), content_type=SSE)
     with pytest.raises(ec.ServiceError, match="overloaded_error: Overloaded") as caught:
         read(direct(server), "anthropic")
@@ -106,7 +106,7 @@ def test_e2_an_error_event_has_the_partial_message(server, read):
 @pytest.mark.parametrize("api", ["invoke", "anthropic"])
 @pytest.mark.parametrize("middleware", [[], [pass_on]])
 @pytest.mark.parametrize("read", [raw, events])
-def test_e1_bedrocks_throttling_is_retryable(server, read, api, middleware):
+def test_bedrocks_throttling_is_retryable(server, read, api, middleware):
     server.play(wire.invoke(*EVENTS[:3]) + wire.exception("throttlingException", "Slow down"))
     with pytest.raises(ec.ServiceError, match="throttlingException: Slow down") as caught:
         read(bedrock(server, middleware=middleware), api)
@@ -114,7 +114,7 @@ def test_e1_bedrocks_throttling_is_retryable(server, read, api, middleware):
 
 
 @pytest.mark.parametrize("read", [raw, events, helper])
-def test_c2_a_cut_stream_raises(server, read):
+def test_a_cut_stream_raises(server, read):
     server.play(wire.sse(*EVENTS[:-1]), content_type=SSE)
     with pytest.raises(ec.TruncatedStreamError):
         read(direct(server), "anthropic")

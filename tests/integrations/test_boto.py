@@ -174,7 +174,7 @@ ERROR_FRAMES = {
 
 @pytest.mark.parametrize("api", ["converse", "invoke"])
 @pytest.mark.parametrize("code", ERROR_FRAMES)
-def test_e1_e3_error_frames_raise_botocores_error_and_ours(server, stock, fast, code, api):
+def test_error_frames_raise_botocores_error_and_ours(server, stock, fast, code, api):
     frame, retryable = ERROR_FRAMES[code]
     server.play((START + HI if api == "converse" else wire.invoke(*CLAUDE_EVENTS[:2])) + frame)
     expected, stock_error = outcome(stock, api)
@@ -211,7 +211,7 @@ def test_bad_frames_raise_botocores_error_and_ours(server, stock, fast, name):
     assert isinstance(error, ours)
 
 
-def test_f3_a_body_that_is_no_stream_is_shown(server, fast):
+def test_a_body_that_is_no_stream_is_shown(server, fast):
     server.play(b'{"message":"bad ARN"}')
     with pytest.raises(botocore.eventstream.ChecksumMismatch, match="bad ARN"):
         list(call(fast)["stream"])
@@ -422,7 +422,7 @@ def test_responses_are_sources(server, request, client):
 
 
 @pytest.mark.parametrize("client", ["stock", "fast"])
-def test_e1_an_error_in_a_response_has_the_partial_message(server, request, client, gate):
+def test_an_error_in_a_response_has_the_partial_message(server, request, client, gate):
     server.play(START, HI, wire.exception("throttlingException", "Slow down"), gate)
     response = call(request.getfixturevalue(client))
     with pytest.raises(ec.ServiceError) as caught:

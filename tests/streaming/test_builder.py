@@ -4,7 +4,7 @@ import pytest
 
 import eventcodec as ec
 from tests import wire
-from tests.streaming.samples import CONVERSE, STREAMS, events_of, read
+from tests.streaming.samples import CONVERSE
 
 
 def test_deltas():
@@ -37,7 +37,7 @@ def test_deltas():
     ],
     ids=ascii,
 )
-def test_d3_surrogates_with_a_snapshot_after_each(pieces, text):
+def test_surrogates_with_a_snapshot_after_each(pieces, text):
     builder, deltas = ec.MessageBuilder("converse", None), []
     builder.feed(wire.START)
     for piece in pieces:
@@ -56,17 +56,6 @@ def test_a_snapshot_does_not_change_afterwards():
     builder.feed(wire.delta(0, text="b") + wire.event("future", {}) + wire.ending())
     assert (snapshot, snapshot.text, snapshot.complete) == (saved, "a", False)
     assert builder.finish().text == "ab"
-
-
-@pytest.mark.parametrize("api", STREAMS)
-def test_events_are_neither_changed_nor_shared(api):
-    events = events_of(STREAMS[api], api)
-    events.append({"type": "future", "k": [1]})
-    saved = copy.deepcopy(events)
-    message = read(events, api)
-    assert events == saved
-    events[-1]["k"].append(2)
-    assert message == read(saved, api)
 
 
 def test_deltas_before_a_fault_come_first_and_the_builder_stays_failed():
@@ -92,15 +81,6 @@ def test_an_interrupted_builder_never_completes():
     assert caught.value.partial.text == "Hi"
 
 
-@pytest.mark.parametrize("api", STREAMS)
-@pytest.mark.parametrize("value", [object(), float("nan"), {1: 2}], ids=type)
-def test_an_event_that_is_not_json(api, value):
-    builder = ec.MessageBuilder(api, None)
-    builder.add(events_of(STREAMS[api], api)[0])
-    with pytest.raises(ec.ProtocolError):
-        builder.add({"type": "future", "k": value})
-
-
 def test_misuse():
     with pytest.raises(ec.ArgumentError, match="converse, anthropic, invoke"):
         ec.EventDecoder("openai")
@@ -111,12 +91,6 @@ def test_misuse():
     assert builder.finish() == builder.finish()
     with pytest.raises(ec.ArgumentError, match="already ended"):
         builder.feed(b"")
-
-
-def test_a_stream_that_lost_its_beginning_is_not_whole():
-    with pytest.raises(ec.ProtocolError, match="no messageStart") as caught:
-        ec.read_message(wire.text(0, "the end") + wire.ending(), "converse", None)
-    assert (caught.value.partial.text, caught.value.partial.complete) == ("the end", False)
 
 
 def test_kinds_that_take_turns_at_one_index_are_never_fused_or_reordered():

@@ -201,14 +201,6 @@ def nested(depth):
     return value
 
 
-@pytest.mark.parametrize("api", STREAMS)
-def test_max_blocks(api):
-    assert read(STREAMS[api], api, limits=ec.Limits(max_blocks=4)).complete
-    with pytest.raises(ec.LimitError, match="max_blocks") as caught:
-        read(STREAMS[api], api, limits=ec.Limits(max_blocks=3))
-    assert len(caught.value.partial.content) == 3
-
-
 @pytest.mark.parametrize("api", ["converse", "invoke"])
 @pytest.mark.parametrize("name", ["max_frame_size", "max_headers_size"])
 def test_frame_limits_reach_the_framing(api, name):

@@ -1,5 +1,4 @@
 import copy
-import itertools
 import json
 import pickle
 
@@ -9,10 +8,11 @@ from hypothesis import strategies as st
 
 import eventcodec as ec
 from tests import wire
+from tests.apis.samples import SAMPLES
 from tests.streaming import samples
 from tests.streaming.samples import STREAMS, assert_survives_storage, events_of, read
-from tests.streaming.test_whole import RESPONSES
 
+RESPONSES = {api: sample.response for api, sample in SAMPLES.items()}
 CITED = {"type": "char_location", "cited_text": "x", "document_index": 0}
 CLAUDE_EVENTS = wire.claude_events(
     samples.CLAUDE_EVENTS[1:-2],
@@ -75,18 +75,6 @@ def encode(events, api):
     return b"".join(wire.frame({":event-type": name}, wire.to_json(body)) for name, body in pairs)
 
 
-def outcome(decoder, chunks):
-    """All that a caller can see of a run."""
-    seen = []
-    try:
-        for chunk in chunks:
-            seen.extend(decoder.feed(chunk))
-        seen.extend(decoder.close())
-    except ec.StreamError as error:
-        return seen, type(error), str(error).partition("the body begins")[0], error.partial
-    return seen, decoder.finish() if type(decoder) is ec.MessageBuilder else None
-
-
 def check_result(attempt):
     """Either a sound message or one of our errors, with a short and printable description."""
     try:
@@ -101,43 +89,6 @@ def check_result(attempt):
         assert not any(call.runnable for call in message.tool_calls)
     assert all(type(call.input) is dict for call in message.tool_calls if call.runnable)
     assert_survives_storage(message)
-
-
-@pytest.mark.parametrize("api", STREAMS)
-@given(data=st.data())
-def test_any_chunking_gives_the_same_outcome(api, data):
-    body = STREAMS[api]
-    offsets = st.integers(0, len(body))
-    if data.draw(st.booleans()):
-        start, length = data.draw(offsets), data.draw(st.sampled_from([0, 1, 20, len(body)]))
-        body = body[:start] + data.draw(st.binary(max_size=3)) + body[start + length :]
-    cuts = [0, *sorted(data.draw(st.lists(offsets, max_size=20))), len(body) + len(STREAMS[api])]
-    chunks = [body[start:end] for start, end in itertools.pairwise(cuts)]
-    for make in (lambda: ec.EventDecoder(api), lambda: ec.MessageBuilder(api, None)):
-        assert outcome(make(), chunks) == outcome(make(), [body])
-
-
-@pytest.mark.parametrize("api", STREAMS)
-def test_a_cut_at_any_byte_raises_with_all_that_had_arrived(api):
-    body, follower, whole = STREAMS[api], ec.MessageBuilder(api, None), []
-    for end in range(len(body)):
-        try:
-            read(body[:end], api)
-            whole.append(end)
-        except ec.TruncatedStreamError as error:
-            # The end of input also completes an event that lacks only its blank line.
-            if api != "anthropic" or not body[:end].endswith((b"}", b"}\n")):
-                assert error.partial.text == follower.snapshot().text
-                assert error.partial.reasoning == follower.snapshot().reasoning
-                assert len(error.partial.content) == len(follower.snapshot().content)
-            assert not error.partial.complete
-            assert not any(call.runnable for call in error.partial.tool_calls)
-        follower.feed(body[end : end + 1])
-    stop = wire.event("messageStop", {"stopReason": "tool_use"})
-    if api == "converse":  # Only the metadata is missing.
-        assert whole == [body.index(stop) + len(stop)]
-    else:  # Only the blank line is missing.
-        assert whole == ([len(body) - 2, len(body) - 1] if api == "anthropic" else [])
 
 
 @pytest.mark.parametrize("api", ["converse", "invoke"])

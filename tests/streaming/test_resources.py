@@ -64,7 +64,7 @@ def test_peak_memory_for_a_call_is_its_text_and_one_parse():
 
 
 @pytest.mark.parametrize("kind", ["text", "input"])
-def test_v1_v2_a_late_delta_copies_nothing_that_came_before(kind):
+def test_a_late_delta_copies_nothing_that_came_before(kind):
     body = long_stream(kind, 100_000)
     builder = ec.MessageBuilder("converse", None, deltas=False)
     builder.feed(body[: -3 * CHUNK])

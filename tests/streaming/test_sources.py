@@ -103,7 +103,7 @@ def test_an_unusable_source_is_named(source, advice):
         read(source)
 
 
-def test_v3_a_source_that_would_block_the_loop_is_refused(tmp_path):
+def test_a_source_that_would_block_the_loop_is_refused(tmp_path):
     with open(tmp_path / "reply.bin", "w+b") as file:
         for source in (file, reused_buffer()):
             with pytest.raises(ec.ArgumentError, match="block the event loop"):

@@ -291,7 +291,7 @@ def test_another_thread_may_close_a_waiting_stream():
     assert (list(stream), outcomes) == ([], [None])
 
 
-def test_v3_the_loop_runs_while_the_source_stalls():
+def test_the_loop_runs_while_the_source_stalls():
     async def main():
         gates = [asyncio.Event(), asyncio.Event()]
         loop = asyncio.get_running_loop()

@@ -4,46 +4,13 @@ import pytest
 
 import eventcodec as ec
 from tests import wire
+from tests.apis.samples import CONVERSE_CONTENT, SAMPLES
 from tests.corpus import recordings
-from tests.streaming.samples import CLAUDE_EVENTS, STREAMS, assert_survives_storage, read
-
-CONVERSE_CONTENT = [
-    {"reasoningContent": {"reasoningText": {"text": "Plan é \n", "signature": "c2ln"}}},
-    {"reasoningContent": {"redactedContent": b"\x00\xff"}},
-    {"text": "Hi 😀"},
-    {"toolUse": {"toolUseId": "a", "name": "lookup", "input": {"q": 1}}},
-]
-RESPONSES = {
-    "converse": {
-        "output": {"message": {"role": "assistant", "content": CONVERSE_CONTENT}},
-        "stopReason": "tool_use",
-        "usage": {"inputTokens": 12, "outputTokens": 34, "totalTokens": 46},
-        "metrics": {"latencyMs": 567},
-    },
-    "anthropic": {
-        **CLAUDE_EVENTS[0]["message"],
-        "content": [
-            {"type": "thinking", "thinking": "Plan é \n", "signature": "c2ln"},
-            {"type": "redacted_thinking", "data": "RXhh"},
-            {"type": "text", "text": "Hi 😀"},
-            {"type": "tool_use", "id": "a", "name": "lookup", "input": {"q": 1}},
-        ],
-        "stop_reason": "tool_use",
-        "usage": {"input_tokens": 12, "output_tokens": 34},
-    },
-}
-RESPONSES["invoke"] = RESPONSES["anthropic"]
-
-
-@pytest.mark.parametrize("api", STREAMS)
-def test_a_response_gives_the_same_message_as_its_stream(api):
-    body = wire.to_json(RESPONSES[api])
-    for response in (RESPONSES[api], body, body.decode()):
-        assert ec.parse_response(response, api, None) == read(STREAMS[api], api)
+from tests.streaming.samples import STREAMS, assert_survives_storage
 
 
 def test_a_call_that_the_service_closed_at_the_token_limit_cannot_run():
-    response = RESPONSES["converse"] | {"stopReason": "max_tokens"}
+    response = SAMPLES["converse"].response | {"stopReason": "max_tokens"}
     assert not ec.parse_response(response, "converse", None).tool_calls[0].runnable
 
 
