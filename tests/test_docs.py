@@ -14,16 +14,8 @@ from eventcodec.repairs.rule import RuleName
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
-    *(
-        "recipes",
-        "replay",
-        "repairs",
-        "long-conversations",
-        "store",
-        "storage-format",
-        "flat-records",
-    ),
-    *("tool-input-preview", "diagnose", "testing"),
+    *("recipes", "replay", "repairs", "long-conversations", "store", "storage-format"),
+    *("flat-records", "tool-input-preview", "diagnose", "testing"),
 ]
 
 

@@ -54,8 +54,7 @@ from eventcodec.message import (
     Usage,
 )
 from eventcodec.models import vendor_of
-from eventcodec.streaming.builder import MessageBuilder
-from eventcodec.streaming.events import EventDecoder
+from eventcodec.streaming.decoders import EventDecoder, MessageBuilder, parse_response
 from eventcodec.streaming.stream import (
     AsyncMessageStream,
     MessageStream,
@@ -64,7 +63,6 @@ from eventcodec.streaming.stream import (
     read_message,
     stream,
 )
-from eventcodec.streaming.whole import parse_response
 from eventcodec.tools import Tool
 
 if TYPE_CHECKING:

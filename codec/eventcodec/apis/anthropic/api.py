@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from eventcodec.apis.anthropic import reader
 from eventcodec.apis.anthropic.errors import WORDINGS, read_error
-from eventcodec.apis.anthropic.mapping import AnthropicMapping
-from eventcodec.apis.anthropic.wire import AnthropicWire
+from eventcodec.apis.anthropic.stream_in import STREAM
 from eventcodec.apis.base import Api
 
 if TYPE_CHECKING:
@@ -22,8 +21,7 @@ def _request_format(vendor: str | None) -> RequestFormat | None:
 
 ANTHROPIC = Api(
     name=reader.API,
-    wire=AnthropicWire,
-    mapping=AnthropicMapping,
+    stream=STREAM,
     read_message=reader.read_message,
     read_ending=reader.read_ending,
     is_request=reader.is_request,

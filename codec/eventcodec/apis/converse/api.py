@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 from eventcodec.apis.base import Api
 from eventcodec.apis.converse import reader
 from eventcodec.apis.converse.errors import WORDINGS
-from eventcodec.apis.converse.mapping import ConverseMapping
-from eventcodec.apis.converse.wire import ConverseWire
+from eventcodec.apis.converse.stream_in import STREAM
 
 if TYPE_CHECKING:
     from eventcodec.apis.request_format import RequestFormat
@@ -22,8 +21,7 @@ def _request_format(vendor: str | None) -> RequestFormat | None:
 
 CONVERSE = Api(
     name=reader.API,
-    wire=ConverseWire,
-    mapping=ConverseMapping,
+    stream=STREAM,
     read_message=reader.read_message,
     read_ending=reader.read_ending,
     is_request=reader.is_request,

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from eventcodec.apis.base import Api
 from eventcodec.apis.invoke import reader
-from eventcodec.apis.invoke.mapping import InvokeMapping
-from eventcodec.apis.invoke.wire import InvokeWire
+from eventcodec.apis.invoke.stream_in import STREAM
 
 if TYPE_CHECKING:
     from eventcodec.apis.request_format import RequestFormat
@@ -21,8 +20,7 @@ def _request_format(vendor: str | None) -> RequestFormat | None:
 
 INVOKE = Api(
     name=reader.API,
-    wire=InvokeWire,
-    mapping=InvokeMapping,
+    stream=STREAM,
     read_message=reader.read_message,
     read_ending=reader.read_ending,
     is_request=reader.is_request,
