@@ -1,7 +1,7 @@
 """The targets that read a document: tool input, stored histories, requests and flat records."""
 
 import eventcodec as ec
-from eventcodec.jsontext import mend_surrogates, parse_json
+from eventcodec._jsontext import mend_surrogates, parse_json
 from fuzz import oracles, values
 from fuzz.histories import check_history
 from fuzz.oracles import Failure, attempt, check_same

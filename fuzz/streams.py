@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import partial
 
 import eventcodec as ec
-from eventcodec.framing.sse import SseReader
+from eventcodec._framing.sse import SseReader
 from fuzz import oracles, values
 from fuzz.histories import check_history
 from fuzz.oracles import attempt, check_same, drain

@@ -9,7 +9,7 @@ from typing import get_args
 import pytest
 
 import eventcodec as ec
-from eventcodec.repairs.rule import RuleName
+from eventcodec._repairs.rule import RuleName
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

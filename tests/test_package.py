@@ -1,10 +1,12 @@
 """What importing the package loads, and which names it offers."""
 
 import ast
+import re
 import subprocess
 import sys
 from pathlib import Path
 from types import ModuleType
+from typing import get_args
 
 import pytest
 
@@ -13,7 +15,7 @@ import eventcodec.testing
 
 SDKS = {"boto3", "botocore", "aiobotocore", "anthropic", "httpx", "aiohttp", "urllib3"}
 DRIVERS = {"sqlite3", "psycopg", "cbor2"}
-UPPER_LAYERS = {"history", "serialization", "storage", "integrations", "testing", "cli"}
+UPPER_LAYERS = {"_repairs", "_history", "_storage", "integrations", "testing", "cli"}
 
 each_package = pytest.mark.parametrize("package", [eventcodec, eventcodec.testing])
 
@@ -21,7 +23,7 @@ each_package = pytest.mark.parametrize("package", [eventcodec, eventcodec.testin
 def test_importing_loads_no_sdk_driver_or_asyncio():
     program = "import sys, eventcodec; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", program], text=True).split())
-    assert "eventcodec.streaming.sources" in loaded
+    assert "eventcodec._streaming.sources" in loaded
     assert not loaded & {"asyncio", *SDKS, *DRIVERS}
     assert not loaded & {f"eventcodec.{layer}" for layer in UPPER_LAYERS}
 
@@ -45,3 +47,29 @@ def test_type_checkers_see_the_names_that_load_lazily(package):
     declared = {line.module: {alias.name for alias in line.names} for line in branch.body}
     lazy = {f"{package.__name__}.{name}": set(names) for name, names in package._LAZY.items()}
     assert declared == lazy
+
+
+def names_an_api(module):
+    """The identifiers and strings of a module that do, apart from sentences for people."""
+    nodes = ast.walk(ast.parse(module.read_text("utf-8")))
+    fields = ("id", "attr", "name", "arg", "module", "value")
+    words = [getattr(node, each, 0) for node in nodes for each in fields]
+    pattern = re.compile("|".join(get_args(eventcodec.ApiName)), re.IGNORECASE)
+    return {w for w in words if isinstance(w, str) and " " not in w and pattern.search(w)}
+
+
+def test_only_an_apis_own_folder_and_the_sdk_glue_name_it():
+    root = Path(__file__).parents[1] / "codec" / "eventcodec"
+    allowed = {*get_args(eventcodec.ApiName), "registry.py", "integrations"}
+    found = {
+        module.relative_to(root).as_posix(): words
+        for module in root.rglob("*.py")
+        if not allowed & {*module.relative_to(root).parts} and (words := names_an_api(module))
+    }
+    assert found == {
+        "_history/request.py": {"invoke"},  # The keyword of `Request.json`.
+        # A vendor shares its name with an API.
+        "_models.py": {"anthropic"},
+        "_storage/flat.py": {"anthropic"},
+        "cli/_commands/demo.py": {"us.anthropic.claude-sonnet-4-5-20250929-v1:0"},
+    }

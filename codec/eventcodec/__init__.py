@@ -6,8 +6,8 @@ bytes -> frames -> events -> Message -> storage -> Message -> next request
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from eventcodec.apis.registry import ApiName, ending_of
-from eventcodec.builder.deltas import (
+from eventcodec._apis.registry import ApiName, ending_of
+from eventcodec._builder.deltas import (
     BlockEnd,
     BlockStart,
     Delta,
@@ -15,6 +15,20 @@ from eventcodec.builder.deltas import (
     TextDelta,
     ToolInputDelta,
 )
+from eventcodec._framing import eventstream as _eventstream
+from eventcodec._framing.eventstream import Frame, FrameDecoder, encode_frame
+from eventcodec._framing.headers import Int8, Int16, Int32, Int64, Timestamp
+from eventcodec._models import vendor_of
+from eventcodec._streaming.decoders import EventDecoder, MessageBuilder, parse_response
+from eventcodec._streaming.stream import (
+    AsyncMessageStream,
+    MessageStream,
+    aread_message,
+    astream,
+    read_message,
+    stream,
+)
+from eventcodec._tools import Tool
 from eventcodec.errors import (
     ArgumentError,
     ConflictError,
@@ -29,9 +43,6 @@ from eventcodec.errors import (
     ToolInputError,
     TruncatedStreamError,
 )
-from eventcodec.framing import eventstream as _eventstream
-from eventcodec.framing.eventstream import Frame, FrameDecoder, encode_frame
-from eventcodec.framing.headers import Int8, Int16, Int32, Int64, Timestamp
 from eventcodec.limits import Limits
 from eventcodec.message import (
     Block,
@@ -53,55 +64,44 @@ from eventcodec.message import (
     ToolResult,
     Usage,
 )
-from eventcodec.models import vendor_of
-from eventcodec.streaming.decoders import EventDecoder, MessageBuilder, parse_response
-from eventcodec.streaming.stream import (
-    AsyncMessageStream,
-    MessageStream,
-    aread_message,
-    astream,
-    read_message,
-    stream,
-)
-from eventcodec.tools import Tool
 
 if TYPE_CHECKING:
-    from eventcodec.builder.preview import PartialInput, PreviewChange, ToolInputPreview
-    from eventcodec.history.budget import Budget
-    from eventcodec.history.compaction import CompactionPlan, plan_compaction
-    from eventcodec.history.diagnosis import Diagnosis, diagnose
-    from eventcodec.history.exchange import (
+    from eventcodec._builder.preview import PartialInput, PreviewChange, ToolInputPreview
+    from eventcodec._history.budget import Budget
+    from eventcodec._history.compaction import CompactionPlan, plan_compaction
+    from eventcodec._history.diagnosis import Diagnosis, diagnose
+    from eventcodec._history.exchange import (
         ParsedRequest,
         parse_messages,
         parse_request,
         write_messages,
     )
-    from eventcodec.history.flat import from_flat, to_flat
-    from eventcodec.history.replay import facts_for, replay
-    from eventcodec.history.request import Request
-    from eventcodec.repairs.facts import ModelFacts
-    from eventcodec.repairs.rule import Repair
-    from eventcodec.serialization.formats import dumps, loads
-    from eventcodec.storage.async_store import AsyncStore
-    from eventcodec.storage.store import Store
-    from eventcodec.streaming.retries import is_retryable
+    from eventcodec._history.replay import facts_for, replay
+    from eventcodec._history.request import Request
+    from eventcodec._repairs.facts import ModelFacts
+    from eventcodec._repairs.rule import Repair
+    from eventcodec._storage.async_store import AsyncStore
+    from eventcodec._storage.document.formats import dumps, loads
+    from eventcodec._storage.flat import from_flat, to_flat
+    from eventcodec._storage.store import Store
+    from eventcodec._streaming.retries import is_retryable
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
     _LAZY = {
-        "builder.preview": ("PartialInput", "PreviewChange", "ToolInputPreview"),
-        "history.budget": ("Budget",),
-        "history.compaction": ("CompactionPlan", "plan_compaction"),
-        "history.diagnosis": ("Diagnosis", "diagnose"),
-        "history.exchange": ("ParsedRequest", "parse_messages", "parse_request", "write_messages"),
-        "history.flat": ("from_flat", "to_flat"),
-        "history.replay": ("facts_for", "replay"),
-        "history.request": ("Request",),
-        "repairs.facts": ("ModelFacts",),
-        "repairs.rule": ("Repair",),
-        "storage.async_store": ("AsyncStore",),
-        "serialization.formats": ("dumps", "loads"),
-        "storage.store": ("Store",),
-        "streaming.retries": ("is_retryable",),
+        "_builder.preview": ("PartialInput", "PreviewChange", "ToolInputPreview"),
+        "_history.budget": ("Budget",),
+        "_history.compaction": ("CompactionPlan", "plan_compaction"),
+        "_history.diagnosis": ("Diagnosis", "diagnose"),
+        "_history.exchange": ("ParsedRequest", "parse_messages", "parse_request", "write_messages"),
+        "_storage.flat": ("from_flat", "to_flat"),
+        "_history.replay": ("facts_for", "replay"),
+        "_history.request": ("Request",),
+        "_repairs.facts": ("ModelFacts",),
+        "_repairs.rule": ("Repair",),
+        "_storage.async_store": ("AsyncStore",),
+        "_storage.document.formats": ("dumps", "loads"),
+        "_storage.store": ("Store",),
+        "_streaming.retries": ("is_retryable",),
     }
 
     def __getattr__(name: str) -> object:

@@ -1,5 +1,5 @@
 from eventcodec.frozen cimport private_copy
-from eventcodec.jsontext cimport measure_object, parse_json, write_json
+from eventcodec._jsontext cimport measure_object, parse_json, write_json
 
 cdef object astuple, force_setattr
 cdef frozenset _RESULT_KINDS, _BLOCK_KINDS

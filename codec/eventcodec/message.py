@@ -14,11 +14,11 @@ from typing import TYPE_CHECKING, Any, Literal
 from msgspec import Struct
 from msgspec.structs import astuple, force_setattr
 
+from eventcodec._jsontext import measure_object, parse_json, write_json
+from eventcodec._mediatypes import MediaKind, as_text, type_of_content, type_of_name
 from eventcodec.errors import ArgumentError, StreamError, ToolInputError, excerpt
 from eventcodec.frozen import FrozenDict, private_copy
-from eventcodec.jsontext import measure_object, parse_json, write_json
 from eventcodec.limits import ANY_SIZE, DEFAULT_LIMITS, DEPTH_CEILING
-from eventcodec.mediatypes import MediaKind, as_text, type_of_content, type_of_name
 
 # Storage keeps free-form values as JSON text, and msgspec hands `object` fields to its hook.
 if TYPE_CHECKING:

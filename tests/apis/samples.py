@@ -3,8 +3,8 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from eventcodec.apis.anthropic.reader import ENDINGS as CLAUDE_ENDINGS
-from eventcodec.apis.converse.reader import ENDINGS as CONVERSE_ENDINGS
+from eventcodec._apis.anthropic.request_in import ENDINGS as CLAUDE_ENDINGS
+from eventcodec._apis.converse.request_in import ENDINGS as CONVERSE_ENDINGS
 from tests import wire
 from tests.streaming.samples import CLAUDE_EVENTS, CONVERSE, events_of
 

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eventcodec as ec
-from eventcodec.apis.registry import APIS
+from eventcodec._apis.registry import APIS
 from tests import wire
 from tests.apis.samples import SAMPLES
 from tests.corpus import recordings

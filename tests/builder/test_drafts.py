@@ -3,8 +3,8 @@
 import pytest
 
 import eventcodec as ec
-from eventcodec.apis.registry import APIS
-from eventcodec.apis.stream_in import Assembler
+from eventcodec._apis.registry import APIS
+from eventcodec._apis.stream_in import Assembler
 from tests import wire
 
 BLOCKS = {

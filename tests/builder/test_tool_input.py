@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import eventcodec as ec
-from eventcodec.jsontext import parse_json
+from eventcodec._jsontext import parse_json
 from tests import wire
 from tests.streaming.samples import assert_survives_storage, read
 
@@ -67,7 +67,7 @@ def test_a_filtered_or_malformed_message(stop):
 
 
 def test_input_is_checked_once(monkeypatch):
-    from eventcodec import jsontext
+    from eventcodec import _jsontext as jsontext
 
     if ec.COMPILED:
         pytest.skip("compiled code cannot be watched")

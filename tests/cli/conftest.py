@@ -3,7 +3,7 @@ from typing import NamedTuple
 
 import pytest
 
-from eventcodec.cli.main import main
+from eventcodec.cli._main import main
 
 
 class Result(NamedTuple):

@@ -7,7 +7,7 @@ import re
 import pytest
 
 import eventcodec as ec
-from eventcodec.framing.eventstream import find_changed_byte
+from eventcodec._framing.eventstream import find_changed_byte
 from tests import wire
 
 FRAMES = [

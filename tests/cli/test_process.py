@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 import eventcodec as ec
-from eventcodec.cli import files
-from eventcodec.cli.arguments import make_parser
+from eventcodec.cli import _files as files
+from eventcodec.cli._arguments import make_parser
 from tests import wire
 
 pty = pytest.importorskip("pty")
@@ -28,7 +28,7 @@ def run(*arguments, **options):
 
 
 def loaded_by(*arguments, given=b""):
-    program = "import sys; from eventcodec.cli.main import main; status = main(sys.argv[1:]);"
+    program = "import sys; from eventcodec.cli._main import main; status = main(sys.argv[1:]);"
     program += "print(*sys.modules, file=sys.stderr); sys.exit(status)"
     done = subprocess.run(
         [sys.executable, "-c", program, *arguments], input=given, capture_output=True, check=True
@@ -45,7 +45,7 @@ def test_demo_needs_no_optional_package():
 def test_a_command_loads_only_what_it_uses():
     text, modules = loaded_by("build", given=STREAM)
     assert "[0] text" in text
-    assert not modules & {"sqlite3", "cbor2", "eventcodec.testing", "eventcodec.history"}
+    assert not modules & {"sqlite3", "cbor2", "eventcodec.testing", "eventcodec._history"}
 
 
 def test_a_pipeline():

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eventcodec as ec
-from eventcodec.history.window import Span
+from eventcodec._history.window import Span
 from tests.history.support import (
     BINDING,
     CLAUDE,

@@ -12,7 +12,7 @@ import httpx
 import pytest
 
 import eventcodec as ec
-from eventcodec.history.diagnosis import _TABLES
+from eventcodec._history.diagnosis import _TABLES
 from tests import wire
 from tests.corpus import recordings
 

@@ -8,8 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eventcodec as ec
-from eventcodec.history import replay as replaying
-from eventcodec.repairs.rule import Pass
+from eventcodec._history import replay as replaying
+from eventcodec._repairs.rule import Pass
 from tests.history.samples import sample
 from tests.history.support import user
 from tests.history.test_replay_properties import TARGETS, histories, thorough

@@ -9,7 +9,7 @@ from botocore.serialize import create_serializer
 from botocore.validate import ParamValidator
 
 import eventcodec as ec
-from eventcodec.apis.converse import schema
+from eventcodec._apis.converse import schema
 from tests import wire
 from tests.history.support import BINDING, CLAUDE, assert_valid, rules, sketch, user
 

@@ -6,7 +6,7 @@ import msgspec
 import pytest
 
 import eventcodec as ec
-from eventcodec.apis.registry import APIS
+from eventcodec._apis.registry import APIS
 from eventcodec.testing import check_request
 from tests.corpus import model_of, recordings
 from tests.history.support import BINDING, CLAUDE, LLAMA, NOVA, asst, call, result, rules, user

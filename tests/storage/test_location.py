@@ -99,7 +99,7 @@ def test_what_is_no_location_is_named(location, cause):
 
 def test_a_missing_psycopg_is_named(monkeypatch, address):
     monkeypatch.setitem(sys.modules, "psycopg", None)
-    monkeypatch.delitem(sys.modules, "eventcodec.storage.postgres", raising=False)
+    monkeypatch.delitem(sys.modules, "eventcodec._storage.postgres", raising=False)
     with pytest.raises(ec.StorageError, match="needs psycopg") as caught:
         ec.Store(f"postgresql://me:hunter@{address}/chats")
     assert_no_password(caught.value)

@@ -10,7 +10,7 @@ from itertools import count
 import pytest
 
 import eventcodec as ec
-from eventcodec.storage import migration
+from eventcodec._storage import migration
 from tests.storage.support import contents, finish, is_postgres, key, outsider, write_version_1
 from tests.storage.version_1 import CONVERSATIONS
 

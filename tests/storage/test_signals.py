@@ -12,7 +12,7 @@ from itertools import count
 import pytest
 
 import eventcodec as ec
-from eventcodec.storage.calls import Call
+from eventcodec._storage.calls import Call
 from tests.storage.support import contents, writer_of
 
 A, B = ec.Message.user("a"), ec.Message.user("b")

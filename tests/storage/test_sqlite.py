@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import eventcodec as ec
-from eventcodec.storage.sqlite import SQLiteConnection
+from eventcodec._storage.sqlite import SQLiteConnection
 from tests.storage.support import contents, finish, outsider, write_version_1
 
 A = ec.Message.user("a")

@@ -7,7 +7,7 @@ import weakref
 import pytest
 
 import eventcodec as ec
-from eventcodec.storage import threads
+from eventcodec._storage import threads
 
 A = ec.Message.user("a")
 

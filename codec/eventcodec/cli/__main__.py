@@ -1,5 +1,5 @@
 """`python -m eventcodec.cli`."""
 
-from eventcodec.cli.main import main
+from eventcodec.cli._main import main
 
 raise SystemExit(main())

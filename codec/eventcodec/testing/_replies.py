@@ -6,7 +6,7 @@ import re
 from random import Random
 
 from eventcodec import ArgumentError, Block, Message, Native, ToolCall, ToolInputError
-from eventcodec.jsontext import write_json
+from eventcodec._jsontext import write_json
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import UNMAPPED, parse_arguments
 from eventcodec.testing._fields import JsonObject

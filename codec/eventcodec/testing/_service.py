@@ -12,7 +12,7 @@ from threading import Lock
 from msgspec.structs import replace
 
 from eventcodec import ArgumentError, Block, EventCodecError, Message, Reasoning, StreamError, Usage
-from eventcodec.jsontext import parse_json
+from eventcodec._jsontext import parse_json
 from eventcodec.limits import DEFAULT_LIMITS
 from eventcodec.testing._apis.base import JSON_HEADERS, FakeApi, Response
 from eventcodec.testing._apis.registry import APIS, nearest_api

@@ -9,8 +9,8 @@ from botocore.eventstream import EventStream
 from botocore.parsers import EventStreamJSONParser
 
 from eventcodec.errors import ArgumentError, excerpt
-from eventcodec.integrations.boto.events import ServiceShape, StockEvents, event_shapes
-from eventcodec.integrations.boto.streams import AcceleratedStream
+from eventcodec.integrations.boto._events import ServiceShape, StockEvents, event_shapes
+from eventcodec.integrations.boto._streams import AcceleratedStream
 
 __all__ = ["accelerate"]
 
@@ -67,7 +67,7 @@ def _replacement_for(stock: type) -> Any:
     if stock is EventStream:
         return AcceleratedStream
     if stock.__module__ == "aiobotocore.eventstream":
-        from eventcodec.integrations.boto.aio import AsyncAcceleratedStream
+        from eventcodec.integrations.boto._aio import AsyncAcceleratedStream
 
         return AsyncAcceleratedStream
     return None

@@ -1,0 +1,230 @@
+"""A request as Anthropic's API spells it."""
+
+from __future__ import annotations
+
+from binascii import b2a_base64
+from typing import Any
+
+from eventcodec._apis.anthropic import rules
+from eventcodec._apis.anthropic.request_in import (
+    API,
+    CHOICES,
+    CITATIONS,
+    MEDIA_TYPES,
+    SAMPLING,
+    is_url,
+)
+from eventcodec._apis.members import without
+from eventcodec._apis.request_format import (
+    JsonObject,
+    RequestFormat,
+    Written,
+    copy,
+    merged,
+    those_set,
+    with_conversation,
+    with_model,
+)
+from eventcodec._jsontext import write_json
+from eventcodec._repairs.facts import ModelFacts
+from eventcodec._repairs.media import described, words_of
+from eventcodec._repairs.rule import Rule
+from eventcodec._repairs.target import NativeInfo, Target
+from eventcodec._tools import Settings, Tool
+from eventcodec.errors import ArgumentError, ReplayError
+from eventcodec.limits import DEPTH_CEILING
+from eventcodec.message import (
+    NO_EXTRA,
+    Block,
+    Citation,
+    Json,
+    Media,
+    Native,
+    Origin,
+    Reasoning,
+    RedactedReasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+    parse_arguments,
+)
+
+_MODEL_FIELDS = ("thinking", "top_k", "output_config", "context_management", "anthropic_beta")
+_BEDROCK_VERSION = "bedrock-2023-05-31"
+
+
+class AnthropicRequests(RequestFormat):
+    name = API
+    implied_fields = frozenset({"type", "is_error", *rules.RESPONSE_ONLY})
+    longest_tool_name = rules.LONGEST_TOOL_NAME
+    header_fields: tuple[str, ...] = ("anthropic_beta",)
+
+    def facts(self, model: Origin) -> ModelFacts:
+        return rules.facts_of(model, False)
+
+    def describe(self, native: Native) -> NativeInfo:
+        return rules.describe(native)
+
+    def retype(self, native: Native) -> Block:
+        return rules.retype(native)
+
+    def rules(self, target: Target) -> list[Rule]:
+        return rules.rules_for(target)
+
+    def body(self, request: Written, fields: JsonObject) -> JsonObject:
+        return those_set(model=request.model) | with_conversation(request, fields)
+
+    def wrapped_body(self, request: Written, fields: JsonObject) -> JsonObject:
+        if any(_has_reference(message["content"]) for message in request.messages):
+            raise ArgumentError(
+                "InvokeModel takes no media by URL or file id; replay to 'invoke', which notes it"
+            )
+        # The model is in the URL, and so is whether to stream.
+        rest = without(with_conversation(request, fields), ("model", "modelId", "stream"))
+        return {"anthropic_version": _BEDROCK_VERSION, **rest}
+
+    def params(self, request: Written, fields: JsonObject) -> JsonObject:
+        params = with_model("model", request, with_conversation(request, without(fields, SAMPLING)))
+        if "max_tokens" not in params:
+            raise ArgumentError("Anthropic's API needs max_tokens; give it to replay or to params")
+        # The SDK has no arguments for these, but a compatible server may take them.
+        sampling = {name: value for name in SAMPLING if (value := fields.get(name)) is not None}
+        sampling |= {name: params.pop(name) for name in SAMPLING if name in params}
+        return merged(params, those_set(extra_body=sampling))
+
+    def take_model_fields(self, fields: JsonObject) -> JsonObject:
+        return {name: fields.pop(name) for name in _MODEL_FIELDS if name in fields}
+
+    def place_model_fields(self, model_fields: JsonObject) -> JsonObject:
+        names = (model_fields.keys() & _MODEL_FIELDS) - {*self.header_fields}
+        return {name: model_fields.pop(name) for name in sorted(names)}
+
+    def write_settings(self, settings: Settings, tools: list[Tool | Native]) -> JsonObject:
+        choice: Any = settings.tool_choice
+        if type(choice) is Tool:
+            choice = {"type": "tool", "name": choice.name}
+        elif choice is not None:
+            choice = {"type": CHOICES[choice]}
+        return those_set(
+            max_tokens=settings.max_tokens,
+            temperature=settings.temperature,
+            top_p=settings.top_p,
+            stop_sequences=list(settings.stop),
+            tools=[self._write_tool(tool) for tool in tools],
+            tool_choice=choice,
+        )
+
+    def _write_tool(self, tool: Tool | Native) -> Any:
+        if isinstance(tool, Native):
+            return copy(tool.data)
+        typed = those_set(name=tool.name, description=tool.description, input_schema=tool.schema)
+        return self.fields_of(tool) | copy(typed)
+
+    def write_block(self, block: Any) -> JsonObject:
+        written = self._write_typed_fields(block)
+        if block.extra is not NO_EXTRA:
+            for name, value in self.fields_of(block).items():
+                written.setdefault(name, value)
+            if written.get("status") == "failed" and type(block) is ToolResult:
+                written.pop("is_error", None)  # It says the same, and both cannot be sent.
+        return written
+
+    def _write_typed_fields(self, block: Any) -> dict[str, Any]:
+        kind = type(block)
+        written: dict[str, Any]
+        if kind is Text:
+            written = {"type": "text", "text": block.text}
+            if block.citations:
+                written["citations"] = [_write_citation(item) for item in block.citations]
+            return written
+        if kind is ToolCall:
+            value = parse_arguments(block.arguments, DEPTH_CEILING)
+            return {"type": _call_type(block), "id": block.id, "name": block.name, "input": value}
+        if kind is ToolResult:
+            written = {"type": "tool_result", "tool_use_id": block.call_id}
+            if block.content:
+                written["content"] = [self.write_block(item) for item in block.content]
+            if block.is_error:
+                written["is_error"] = True
+            return written
+        if kind is Reasoning:
+            return {"type": "thinking", "thinking": block.text, "signature": block.signature or ""}
+        if kind is RedactedReasoning:
+            try:
+                return {
+                    "type": "redacted_thinking",
+                    "data": block.data.decode(errors="surrogatepass"),
+                }
+            except UnicodeDecodeError:
+                raise ReplayError(f"the {API} API has no form for these redacted bytes") from None
+        if kind is Json:
+            return {"type": "text", "text": write_json(block.value)}
+        if kind is Media:
+            return _write_media(block)
+        return dict(copy(block.data))
+
+
+def _call_type(call: ToolCall) -> Any:
+    return call.extra.get(API, {}).get("type", "server_tool_use") if call.server else "tool_use"
+
+
+def _has_reference(blocks: Any) -> bool:
+    for block in blocks if type(blocks) is list else ():
+        match block:
+            case {"type": "image" | "document", "source": {"type": "url" | "file"}}:
+                return True
+            case {"type": "tool_result", "content": content} if _has_reference(content):
+                return True
+    return False
+
+
+def _write_citation(citation: Citation) -> Any:
+    if API in citation.extra:
+        return copy(citation.extra[API])
+    kind, index, start, end = CITATIONS[str(citation.kind)]
+    return {
+        "type": kind,
+        "cited_text": citation.quote or "",
+        index: citation.index,
+        "document_title": citation.title,
+        start: citation.start,
+        end: citation.end,
+    }
+
+
+def _write_source(media: Media) -> JsonObject:
+    if media.reference is not None:
+        if is_url(media.reference):
+            return {"type": "url", "url": media.reference}
+        return {"type": "file", "file_id": media.reference}
+    media_type = MEDIA_TYPES.get((media.kind, media.format or ""))
+    if media.data and media_type:
+        data = b2a_base64(media.data, newline=False).decode()
+        return {"type": "base64", "media_type": media_type, "data": data}
+    if isinstance(media.text, tuple):
+        chunks = [{"type": "text", "text": chunk} for chunk in media.text]
+        return {"type": "content", "content": chunks}
+    return {"type": "text", "media_type": "text/plain", "data": words_of(media)}
+
+
+def _write_media(media: Media) -> JsonObject:
+    if not rules.carries_media(media):
+        raise ReplayError(f"the {API} API has no form for {described(media)}")
+    written: JsonObject = {"type": media.kind, "source": _write_source(media)}
+    if media.kind == "document":
+        citations = None if media.citable is None else {"enabled": media.citable}
+        written.update(title=media.name, context=media.context, citations=citations)
+    return {name: value for name, value in written.items() if value is not None}
+
+
+def write_abandoned(block: Block) -> JsonObject:
+    """A block that the service gave up, as plain data. A call's input is left unparsed."""
+    if type(block) is ToolCall:
+        call = {"type": _call_type(block), "id": block.id, "name": block.name}
+        return {**block.extra.get(API, {}), **call, "partial_json": block.arguments}
+    if type(block) is Media and not rules.carries_media(block):
+        return {"type": block.kind}
+    return {**block.extra.get(API, {}), **FORMAT.write_block(block)}
+
+
+FORMAT = AnthropicRequests()

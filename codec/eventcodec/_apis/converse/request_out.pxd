@@ -1,0 +1,5 @@
+from eventcodec._apis.members cimport without
+from eventcodec._jsontext cimport parse_json, write_json
+from eventcodec.message cimport parse_arguments
+
+cdef object NO_EXTRA, Json, Media, Native, Reasoning, RedactedReasoning, Text, ToolCall, ToolResult

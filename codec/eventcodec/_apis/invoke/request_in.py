@@ -1,0 +1,65 @@
+"""Whole InvokeModel requests and messages, which are spelled as their model's own are."""
+
+from __future__ import annotations
+
+from typing import Any, Final
+
+from eventcodec._apis.anthropic import request_in as claude
+from eventcodec._apis.converse import request_in as nova
+from eventcodec._apis.members import as_object, take_optional
+from eventcodec._apis.request_in import RequestParts
+from eventcodec._jsontext import parse_json
+from eventcodec.errors import ProtocolError
+from eventcodec.limits import DEFAULT_LIMITS
+from eventcodec.message import Ending, Message, Origin
+
+API: Final = "invoke"
+GUARDRAIL = "amazon-bedrock-guardrailAction"
+CALL_ARGUMENTS = (
+    "modelId",
+    "contentType",
+    "accept",
+    "trace",
+    "guardrailIdentifier",
+    "guardrailVersion",
+    "performanceConfigLatency",
+    "serviceTier",
+    "requestMetadata",
+    "projectIdentifier",
+)
+
+
+def is_request(body: dict[str, Any]) -> bool:
+    """Whether a body has what only this API's have."""
+    is_claudes = "anthropic_version" in body and "vertex" not in str(body["anthropic_version"])
+    return is_claudes or "schemaVersion" in body or "body" in body
+
+
+def read_request(body: dict[str, Any]) -> RequestParts:
+    model = take_optional(body, "modelId", str)
+    if isinstance(body.get("body"), str | bytes):  # These are the SDK's arguments.
+        body.update(as_object(parse_json(body.pop("body"), DEFAULT_LIMITS.max_depth), "body"))
+    if "messages" not in body:
+        raise ProtocolError("only Claude's and Nova's bodies can be read, and this has no messages")
+    if _is_novas(body):
+        parts = nova.read_request(body)
+    else:
+        parts = claude.read_request(body)
+        for name in parts.options.keys() & claude.SAMPLING:  # Replay does write them for this API.
+            body.pop(name, None)
+    return parts._replace(model=model or parts.model)
+
+
+def read_message(message: dict[str, Any], origin: Origin) -> Message:
+    is_novas = _is_novas({"messages": [message]})
+    return (nova.read_message if is_novas else claude.read_message)(message, origin)
+
+
+def _is_novas(body: dict[str, Any]) -> bool:
+    return nova.is_request(body) and not claude.is_request(body)
+
+
+def read_ending(message: Message) -> Ending | None:
+    if message.extra.get(API, {}).get(GUARDRAIL) == "INTERVENED":
+        return "refused"
+    return claude.read_ending(message) or nova.read_ending(message)

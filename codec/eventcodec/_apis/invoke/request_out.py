@@ -1,0 +1,62 @@
+"""A request for InvokeModel: the model's own body, inside the SDK's call."""
+
+from __future__ import annotations
+
+from msgspec.structs import replace
+
+from eventcodec._apis.anthropic import rules as claude_rules
+from eventcodec._apis.anthropic.request_out import AnthropicRequests
+from eventcodec._apis.converse.request_out import ConverseRequests
+from eventcodec._apis.invoke.request_in import CALL_ARGUMENTS
+from eventcodec._apis.request_format import (
+    JsonObject,
+    RequestFormat,
+    Written,
+    encode_body,
+    merged,
+    with_model,
+)
+from eventcodec._repairs.facts import ModelFacts
+from eventcodec.errors import ArgumentError
+from eventcodec.message import Origin
+
+
+def _call(format: RequestFormat, request: Written, fields: JsonObject) -> JsonObject:
+    """Fields are the SDK's own arguments, or else members of the body."""
+    arguments = {name: fields[name] for name in CALL_ARGUMENTS if name in fields}
+    members = {name: value for name, value in fields.items() if name not in arguments}
+    inner = members.pop("body", {})
+    if not isinstance(inner, dict):
+        raise ArgumentError("body must be a dict of further members, as replay writes the rest")
+    body = format.body(request, merged(members, inner))
+    if isinstance(format, _Claude) and "max_tokens" not in body:
+        raise ArgumentError("Claude needs max_tokens; give it to replay or to params")
+    return with_model("modelId", request, arguments) | {"body": encode_body(body)}
+
+
+class _Claude(AnthropicRequests):
+    header_fields = ()
+
+    def facts(self, model: Origin) -> ModelFacts:
+        return claude_rules.facts_of(replace(model, vendor="anthropic"), True)
+
+    def body(self, request: Written, fields: JsonObject) -> JsonObject:
+        return self.wrapped_body(request, fields)
+
+    def params(self, request: Written, fields: JsonObject) -> JsonObject:
+        return _call(self, request, fields)
+
+
+class _Nova(ConverseRequests):
+    def body(self, request: Written, fields: JsonObject) -> JsonObject:
+        return {"schemaVersion": "messages-v1", **super().body(request, fields)}
+
+    def wrapped_body(self, request: Written, fields: JsonObject) -> JsonObject:
+        return self.body(request, fields)
+
+    def params(self, request: Written, fields: JsonObject) -> JsonObject:
+        return _call(self, request, fields)
+
+
+FORMATS: dict[str | None, RequestFormat] = {"anthropic": _Claude(), "amazon": _Nova()}
+FORMATS[None] = FORMATS["anthropic"]

@@ -1,0 +1,34 @@
+"""Telling which API a reply comes from, for a caller who named another."""
+
+from __future__ import annotations
+
+from eventcodec._apis.base import Api
+from eventcodec._apis.registry import APIS
+from eventcodec._apis.stream_in import Event
+
+
+def identify(event: Event) -> str | None:
+    """The API that an event or a whole response looks like, as words for an error."""
+    for api in APIS.values():
+        if api.stream.recognises(event):
+            return f"{api.stream.title}; read it with the API {api.name!r}"
+    kind = event.get("type")
+    if event.get("object") == "response" or (type(kind) is str and kind.startswith("response.")):
+        return "OpenAI's Responses"
+    if "choices" in event:
+        return "OpenAI's Chat Completions"
+    if not event.keys().isdisjoint(("candidates", "usageMetadata", "promptFeedback")):
+        return "Gemini"
+    return None
+
+
+def reframed_as(api: Api, media_type: str) -> Api | None:
+    """The other API whose framing a response declares, where both have the same events.
+
+    An SDK that serves both may turn one framing into the other for its middleware.
+    """
+    for other in APIS.values():
+        shares_events = other.name in api.stream.carries or api.name in other.stream.carries
+        if shares_events and other.stream.framing.media_type == media_type:
+            return other
+    return None

@@ -1,0 +1,146 @@
+"""What an API provides in order to be a target of replay."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
+
+from eventcodec._jsontext import copy_plain, encode_json, weigh
+from eventcodec._repairs.facts import ModelFacts
+from eventcodec._repairs.rule import Rule
+from eventcodec._repairs.target import NativeInfo, Target
+from eventcodec._repairs.untyped import own_fields
+from eventcodec._tools import Settings, Tool
+from eventcodec.errors import ArgumentError, excerpt
+from eventcodec.limits import DEPTH_CEILING
+from eventcodec.message import Block, Fields, Native, Origin
+
+JsonObject = dict[str, Any]
+
+
+class Written(Protocol):
+    """A request whose parts are in its API's spelling."""
+
+    @property
+    def model(self) -> str | None: ...
+    @property
+    def messages(self) -> list[Any]: ...
+    @property
+    def system(self) -> list[Any]: ...
+    @property
+    def settings(self) -> JsonObject: ...
+
+
+class RequestFormat(ABC):
+    """One API's requests: what its models take, the rules that see to it, and the spelling.
+
+    All that is written is as the API's SDK takes it, and shares nothing with the history.
+    """
+
+    name: str
+    """The key of its fields in `extra`, and the `api` of its `Native` blocks."""
+
+    implied_fields: frozenset[str]
+    """Keys of `extra` that typed fields already convey, so that leaving them out loses nothing."""
+
+    longest_tool_name: int
+
+    @abstractmethod
+    def facts(self, model: Origin) -> ModelFacts: ...
+
+    @abstractmethod
+    def describe(self, native: Native) -> NativeInfo: ...
+
+    @abstractmethod
+    def retype(self, native: Native) -> Block:
+        """The typed block that one of its `Native` blocks stands for, or else itself."""
+
+    @abstractmethod
+    def rules(self, target: Target) -> list[Rule]:
+        """The rules that make a history a request, in the order in which they run."""
+
+    @abstractmethod
+    def write_block(self, block: Any) -> JsonObject:
+        """Raises `ReplayError` for a block that has no form, which the rules never leave."""
+
+    @abstractmethod
+    def write_settings(self, settings: Settings, tools: list[Tool | Native]) -> JsonObject:
+        """The request's members beside its model, messages and system prompt."""
+
+    @abstractmethod
+    def body(self, request: Written, fields: JsonObject) -> JsonObject:
+        """The HTTP body, with the caller's further fields."""
+
+    @abstractmethod
+    def params(self, request: Written, fields: JsonObject) -> JsonObject:
+        """The keyword arguments for the SDK's call, with the caller's further fields."""
+
+    def wrapped_body(self, request: Written, fields: JsonObject) -> JsonObject:
+        """The body for a cloud that passes it on to the model."""
+        raise ArgumentError(f"a request for the {self.name} API cannot go inside another")
+
+    def take_model_fields(self, fields: JsonObject) -> JsonObject:
+        """Remove from a body the fields that are the model's own, whatever the API."""
+        return {}
+
+    def place_model_fields(self, model_fields: JsonObject) -> JsonObject:
+        """Remove those of the model's own fields that a body can hold, and give them in place."""
+        return {}
+
+    def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
+        write_block = self.write_block
+        message = {"role": role, "content": [write_block(block) for block in blocks]}
+        return [copy(members) | message if members else message]
+
+    def fields_of(self, owner: Any) -> JsonObject:
+        """A copy of the untyped fields that this API sent."""
+        fields = own_fields(owner.extra, self.name)
+        copied: JsonObject = copy(fields) if fields else fields
+        return copied
+
+
+def with_conversation(request: Written, fields: JsonObject) -> JsonObject:
+    """The settings and the caller's fields, then the system prompt and the messages."""
+    own = {"system": request.system} if request.system else {}
+    own["messages"] = request.messages
+    for name in own.keys() & fields.keys():
+        raise ArgumentError(f"{name} comes from the history, so it cannot be passed as well")
+    return merged(request.settings, fields) | own
+
+
+def with_model(name: str, request: Written, params: JsonObject) -> JsonObject:
+    if request.model is None and name not in params:
+        raise ArgumentError(f"the request has no model; give replay one, or pass {name}=")
+    return params if request.model is None else merged({name: request.model}, params)
+
+
+def merged(ours: Mapping[str, Any], theirs: Mapping[str, Any], path: str = "") -> JsonObject:
+    """Both, with dicts merged at every depth. No value may be set twice."""
+    both = dict(ours)
+    for name, value in theirs.items():
+        if name not in both:
+            both[name] = value
+        elif isinstance(both[name], Mapping) and isinstance(value, Mapping):
+            both[name] = merged(both[name], value, f"{path}{name}.")
+        else:
+            raise ArgumentError(f"{excerpt(path + name)} is set twice: by replay, and as a field")
+    return both
+
+
+def those_set(**members: Any) -> JsonObject:
+    return {name: value for name, value in members.items() if value not in (None, "", [], {})}
+
+
+def encode_body(body: JsonObject) -> bytes:
+    try:
+        return encode_json(body)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise ArgumentError(f"the request has no JSON form: {error}") from None
+
+
+def copy(value: object) -> Any:
+    """A deep copy of a free-form value, for a request."""
+    plain = copy_plain(value, DEPTH_CEILING)
+    weigh(plain, DEPTH_CEILING)  # This refuses what has no JSON form.
+    return plain

@@ -1,0 +1,183 @@
+"""Histories and whole requests in an API's spelling, in and out, with no repairs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from eventcodec._apis.base import Api
+from eventcodec._apis.members import as_object
+from eventcodec._apis.registry import APIS, ApiName, find_api, format_of
+from eventcodec._apis.request_format import RequestFormat
+from eventcodec._apis.request_in import unsupported_request
+from eventcodec._framing.decoder import as_bytes
+from eventcodec._history.request import find_format
+from eventcodec._history.window import entries_of
+from eventcodec._jsontext import copy_plain, parse_json, weigh
+from eventcodec._repairs.citations import has_form
+from eventcodec._repairs.turn import is_reasoning, is_signed
+from eventcodec._repairs.untyped import foreign_fields, is_decoded, own_fields
+from eventcodec._streaming.origin import UNSTATED, Model, make_origin
+from eventcodec._tools import Settings
+from eventcodec.errors import (
+    ArgumentError,
+    ProtocolError,
+    ReplayError,
+    StreamError,
+    ToolInputError,
+    excerpt,
+)
+from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
+from eventcodec.message import UNMAPPED, Entry, Message, Native, Text, ToolResult
+
+
+class ParsedRequest(Struct, frozen=True):
+    """`replay(history, api, model, **options)` writes it again, for any API.
+
+    `options` has the system prompt, tools and settings. `rest` has the body's other members, which
+    mean something only to the API that it was for: give them to `Request.json`.
+    """
+
+    history: list[Message]
+    model: str | None
+    options: dict[str, Any]
+    rest: dict[str, Any]
+
+
+def parse_request(
+    body: bytes | str | Mapping[str, Any],
+    api: ApiName,
+    model: Model = UNSTATED,
+    *,
+    vendor: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> ParsedRequest:
+    """A whole request, from its HTTP body or the SDK's arguments.
+
+    `model` wrote the assistant messages, and defaults to the one that the body names. Raises
+    `ProtocolError` for a malformed body, or one that is for another API.
+    """
+    found = find_api(api)
+    check_limits(limits)
+    if isinstance(body, Mapping):
+        rest = copy_plain(body, limits.max_depth)
+        weigh(rest, limits.max_depth)
+    else:
+        text = str.__str__(body) if isinstance(body, str) else as_bytes(body)
+        rest = as_object(parse_json(text, limits.max_depth, limits.max_message_size), "a request")
+    _check_api(rest, found)
+    try:
+        parts = found.read_request(rest)
+        Settings(**{name: _as_setting(value) for name, value in parts.options.items()})
+    except ArgumentError as error:
+        raise ProtocolError(f"the request is malformed: {error}") from None
+    named = parts.model if model is UNSTATED else model
+    history = parse_messages(
+        parts.messages, api, named, vendor=vendor, system=parts.system, limits=limits
+    )
+    system = {"system": list(history.pop(0).content)} if parts.system else {}
+    return ParsedRequest(history, named, system | parts.options, rest)
+
+
+def _as_setting(value: Any) -> Any:
+    return tuple(value) if type(value) is list else value
+
+
+def apis_of_request(body: dict[str, Any]) -> list[Api]:
+    """The APIs that a body may be for. One that wraps the others' bodies outranks them."""
+    claims = [api for api in APIS.values() if api.is_request(body)]
+    return [api for api in claims if api.wraps_others] or claims
+
+
+def _check_api(body: dict[str, Any], api: Api) -> None:
+    other = unsupported_request(body)
+    if other is None and not api.wraps_others and not api.is_request(body):
+        other = next((f"the API {each.name!r}" for each in apis_of_request(body)), None)
+    if other is not None:
+        raise ProtocolError(f"this is no request for {api.name!r}: it looks like one for {other}")
+
+
+def parse_messages(
+    messages: Iterable[Any],
+    api: ApiName,
+    model: Model = UNSTATED,
+    *,
+    vendor: str | None = None,
+    system: object = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> list[Message]:
+    """An existing history, as the API's SDK takes it or as its HTTP body has it.
+
+    `model` is the model that wrote the assistant messages. `system`, the request's top-level
+    system prompt, becomes a leading system message. Raises `ProtocolError` for a malformed one.
+    """
+    found = find_api(api)
+    origin = make_origin(found, model, vendor)
+    check_limits(limits)
+    if not isinstance(messages, Iterable) or isinstance(messages, str | bytes | dict):
+        raise ProtocolError(f"messages must be a list, not {excerpt(messages)}")
+    labelled = [(f"messages[{position}]", value) for position, value in enumerate(messages)]
+    if system:
+        labelled.insert(0, ("system", {"role": "system", "content": system}))
+    history = []
+    for label, value in labelled:
+        try:
+            if isinstance(value, Message):
+                raise ProtocolError("it is a Message already, not one as the API spells it")
+            fields = as_object(copy_plain(value, limits.max_depth), "a message")
+            weigh(fields, limits.max_depth)
+            history.append(found.read_message(fields, origin))
+        except StreamError as error:
+            raise type(error)(f"{label}: {error}") from None
+    return history
+
+
+def write_messages(
+    history: Iterable[Entry], api: ApiName, *, vendor: str | None = None
+) -> list[Any]:
+    """The inverse of `parse_messages`: each message as it is, as the API's SDK takes it.
+
+    Nothing is repaired, so the service may refuse them. What has no form raises `ReplayError`.
+    Where an API spells each vendor's messages differently, `vendor` defaults to the last to reply.
+    """
+    entries = entries_of(history)
+    origins = [entry.origin for entry in entries if type(entry) is Message and entry.origin]
+    writers = [origin.vendor for origin in origins if origin.api == find_api(api).name]
+    format = find_format(api, vendor or (writers[-1] if writers else None))
+    messages: list[Any] = []
+    for position, entry in enumerate(entries):
+        try:
+            if type(entry) is not Message:
+                raise ReplayError(f"{excerpt(entry)} is no message; replay() applies such entries")
+            members = {} if is_decoded(entry) else _exact_fields(entry, format)
+            for block in entry.content:
+                _check_form(block, format)
+            messages += format.write_turn(entry.role, entry.content, members)
+        except (ReplayError, StreamError, ToolInputError) as error:
+            raise ReplayError(f"entry {position}: {error}") from None
+    return messages
+
+
+def _exact_fields(owner: Any, format: RequestFormat) -> dict[str, Any]:
+    if names := foreign_fields(owner.extra, format.name, format_of):
+        raise ReplayError(f"the fields {names} have no form in the {format.name} API")
+    return own_fields(owner.extra, format.name)
+
+
+def _check_form(block: Any, format: RequestFormat) -> None:
+    _exact_fields(block, format)
+    lacking = None
+    if type(block) is Native and block.api != format.name:
+        lacking = f"a block of the {block.api} API, {excerpt(str(dict(block.data)))}"
+    elif is_signed(block) and not is_reasoning(block):
+        lacking = f"a signature on a {type(block).__name__}"
+    elif any(UNMAPPED in fields for fields in block.extra.values()):
+        lacking = f"the unknown parts of a {type(block).__name__}"
+    elif type(block) is Text and not all(has_form(each, format.name) for each in block.citations):
+        lacking = "a citation of another API"
+    if lacking is not None:
+        raise ReplayError(f"the {format.name} API has no form for {lacking}")
+    for item in block.content if type(block) is ToolResult else ():
+        _check_form(item, format)

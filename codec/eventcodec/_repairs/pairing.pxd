@@ -1,0 +1,21 @@
+import cython
+
+from eventcodec._repairs.rule cimport Rule
+from eventcodec._repairs.turn cimport Turn
+
+cdef object ToolCall, ToolResult
+
+cdef class Pairing(Rule):
+    @cython.locals(turn=Turn)
+    cpdef list run(self, list turns, bint final)
+
+    @cython.locals(turn=Turn, reply=Turn, user=Turn, last_user=Turn, answers=list)
+    cdef _pair(self, list paired)
+
+    @cython.locals(position=Py_ssize_t, used_ids=set)
+    cdef _await_calls(self, Turn reply, dict awaited)
+
+    @cython.locals(sent_ids=list)
+    cdef _place_result(self, object result, Turn turn, dict awaited, list results, list others)
+
+    cdef _invent_results(self, Turn reply, dict awaited, list results)

@@ -1,0 +1,151 @@
+"""Each call gets a legal id of its own, and its result at the start of the next user turn."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from hashlib import sha256
+from typing import Any
+
+from msgspec.structs import replace
+
+from eventcodec._repairs import placeholders
+from eventcodec._repairs.rule import Rule
+from eventcodec._repairs.target import Target
+from eventcodec._repairs.tool_blocks import legal_name, result_as_blocks
+from eventcodec._repairs.turn import CALL, Turn
+from eventcodec.errors import excerpt
+from eventcodec.message import ToolCall, ToolResult
+
+# For each id of a reply's calls as stored, the ids that are sent and unanswered, last first.
+Awaited = dict[str, list[str]]
+
+
+class Pairing(Rule):
+    """Turns what lies between two replies into one user turn, then any system turns.
+
+    `punctuation` is what the API allows in an id. `keeps_open` says whether a result's untyped
+    fields leave its call waiting for more.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        punctuation: str,
+        keeps_open: Callable[[ToolResult], bool] | None = None,
+    ) -> None:
+        super().__init__(target)
+        allowed = re.escape(punctuation if target.facts.tool_ids == "api" else "_-")
+        is_nine = target.facts.tool_ids == "nine"
+        pattern = "[A-Za-z0-9]{9}" if is_nine else f"[A-Za-z0-9{allowed}]{{1,64}}"
+        self._is_legal_id = re.compile(pattern).fullmatch
+        self._keeps_open = keeps_open
+        self._used_ids: set[str] = set()
+        self._attempts: dict[str, int] = {}  # For each stored id, how many others it has had.
+        self._running: dict[str, str] = {}  # From stored ids to sent ones.
+
+    def run(self, turns: list[Turn], final: bool) -> list[Turn]:
+        paired: list[Turn] = []
+        held = self.held  # A reply, and the turns that answer it.
+        for turn in turns:
+            if turn.is_leading():
+                paired.append(turn)
+                continue
+            # Even an empty reply closes the turns before it, as they were sent that way.
+            if turn.role == "assistant" and held:
+                self._pair(paired)
+            held.append(turn)
+        if final and held:
+            self._pair(paired)
+        return paired
+
+    def _pair(self, paired: list[Turn]) -> None:
+        answers = self.held[:]
+        self.held.clear()
+        reply = None
+        awaited: Awaited = {}
+        if answers[0].role == "assistant":
+            reply = answers.pop(0)
+            paired.append(reply)
+            if reply.kinds & CALL:
+                self._await_calls(reply, awaited)
+        results: list[Any] = []
+        others: list[Any] = []
+        user = last_user = None
+        for turn in answers:
+            if turn.role != "user" or not turn.blocks:
+                continue
+            last_user = turn
+            if user is None:
+                user = turn
+            else:
+                self.report("merged-turns", turn, "it joins the user turn before it")
+                user.kinds |= turn.kinds
+            for block in turn.blocks:
+                if type(block) is ToolResult:
+                    self._place_result(block, turn, awaited, results, others)
+                else:
+                    others.append(block)
+        if reply is not None and awaited:
+            self._invent_results(reply, awaited, results)
+            user = user or reply.spawn("user", results)
+        if user is not None:
+            user.blocks = results + others
+            paired.append(user)
+        for turn in answers:
+            if turn is not user and (turn.role == "system" or not turn.blocks):
+                if turn.blocks and last_user is not None and turn.position < last_user.position:
+                    self.report("system-message", turn, "it must directly precede a reply")
+                paired.append(turn)
+
+    def _await_calls(self, reply: Turn, awaited: Awaited) -> None:
+        blocks = reply.blocks
+        used_ids = self._used_ids
+        for position in range(len(blocks)):
+            call = blocks[position]
+            if type(call) is not ToolCall:
+                continue
+            sent_id = stored_id = call.id
+            if not call.server:
+                if sent_id in used_ids or not self._is_legal_id(sent_id):
+                    sent_id = self._new_id(stored_id)
+                    blocks[position] = replace(call, id=sent_id)
+                    reason = f"{excerpt(stored_id)} is sent as {excerpt(sent_id)}"
+                    self.report("tool-id", reply, reason)
+                awaited.setdefault(stored_id, []).append(sent_id)
+            used_ids.add(sent_id)
+        for sent_ids in awaited.values():
+            sent_ids.reverse()
+
+    def _new_id(self, stored_id: str) -> str:
+        while True:
+            attempt = self._attempts[stored_id] = self._attempts.get(stored_id, 0) + 1
+            digest = sha256(f"{attempt}:{stored_id}".encode()).hexdigest()[:9]
+            if self.target.facts.tool_ids != "nine":
+                digest = f"{legal_name(stored_id, 54)}_{digest}"
+            if digest not in self._used_ids:
+                return digest
+
+    def _place_result(
+        self, result: Any, turn: Turn, awaited: Awaited, results: list[Any], others: list[Any]
+    ) -> None:
+        stored_id = result.call_id
+        sent_ids = awaited.get(stored_id)
+        sent_id = sent_ids.pop() if sent_ids else self._running.pop(stored_id, None)
+        if sent_id is None:
+            reason = f"the result for {excerpt(stored_id)} is sent as text"
+            self.report("orphan-result" if self.target.has_tools else "no-tools", turn, reason)
+            others += result_as_blocks(result, self.target)
+            return
+        if result.extra and self._keeps_open is not None and self._keeps_open(result):
+            self._running[stored_id] = sent_id
+        results.append(result if sent_id == stored_id else replace(result, call_id=sent_id))
+        if others:
+            self.report("results-first", turn, "a result is moved before other content")
+
+    def _invent_results(self, reply: Turn, awaited: Awaited, results: list[Any]) -> None:
+        for stored_id, sent_ids in awaited.items():
+            while sent_ids:
+                self.report("missing-result", reply, f"{excerpt(stored_id)} has none")
+                status = self.target.facts.result_status
+                results.append(ToolResult(sent_ids.pop(), placeholders.UNKNOWN_OUTCOME, status))

@@ -1,0 +1,26 @@
+import cython
+
+from eventcodec._repairs.turn cimport Turn, kinds_of
+
+cdef object ToolResult
+
+cdef class Rule:
+    cdef dict __dict__
+    cdef public object target
+    cdef public list repairs, held
+
+    cpdef list run(self, list turns, bint final)
+
+cdef class TurnRule(Rule):
+    @cython.locals(turn=Turn, kinds=long)
+    cpdef list run(self, list turns, bint final)
+
+    cpdef fit_turn(self, Turn turn)
+
+cdef class BlockRule(TurnRule):
+    cpdef fit_turn(self, Turn turn)
+
+    @cython.locals(position=Py_ssize_t, content=list, changed=bint)
+    cdef bint _fit_blocks(self, list blocks, long kinds, object place, Turn turn) except -1
+
+    cpdef fit(self, object block, object place, Turn turn)

@@ -1,0 +1,111 @@
+"""Tools and settings as the target takes them. What it lacks is left out and reported."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from msgspec.structs import replace
+
+from eventcodec._repairs.facts import ModelFacts
+from eventcodec._repairs.rule import Repair, RuleName
+from eventcodec._repairs.surrogates import well_formed
+from eventcodec._repairs.tool_blocks import legal_name
+from eventcodec._repairs.turn import OUTSIDE_HISTORY
+from eventcodec._tools import Settings, Tool
+from eventcodec.errors import ArgumentError, excerpt
+from eventcodec.message import Native
+
+_PORTABLE_FIELDS = ("strict",)
+_HIGHEST_TEMPERATURE = 1
+
+
+class SettingsFit:
+    """`settings` is what the target takes, and `repairs` how that differs from what was given."""
+
+    def __init__(self, given: Settings, api: str, facts: ModelFacts, longest_name: int) -> None:
+        self._api = api
+        self._facts = facts
+        self._longest_name = longest_name
+        self.repairs: list[Repair] = []
+        tools = None if given.tools is None else self._fit_tools(given.tools)
+        temperature, top_p = self._fit_sampling(given.temperature, given.top_p)
+        if given.stop and not facts.stop_sequences:
+            self._report("setting", "the model takes no stop sequences")
+        self.settings = Settings(
+            tools=tools,
+            tool_choice=self._fit_choice(given.tool_choice, tools != ()),
+            max_tokens=given.max_tokens,
+            temperature=temperature,
+            top_p=top_p,
+            stop=well_formed(given.stop) if facts.stop_sequences else (),
+        )
+
+    def _report(self, rule: RuleName, reason: str, lossy: bool = False) -> None:
+        self.repairs.append(Repair(rule, OUTSIDE_HISTORY, reason, lossy))
+
+    def _fit_tools(self, tools: tuple[Tool | Native, ...]) -> tuple[Tool | Native, ...]:
+        fitted: list[Tool | Native] = []
+        names: dict[str, str] = {}
+        for position, tool in enumerate(tools):
+            if isinstance(tool, Tool):
+                sent = self._fit_tool(tool)
+                if names.setdefault(sent.name, tool.name) != tool.name:
+                    both = f"{excerpt(names[sent.name])} and {excerpt(tool.name)}"
+                    raise ArgumentError(f"the tools {both} would both be {excerpt(sent.name)}")
+                fitted.append(sent)
+            elif tool.api == self._api:
+                fitted.append(tool)
+            else:
+                reason = f"tools[{position}] belongs to the {tool.api} API"
+                self._report("tool-definition", reason, True)
+        mended: tuple[Tool | Native, ...] = well_formed(tuple(fitted))
+        return mended
+
+    def _fit_tool(self, tool: Tool) -> Tool:
+        name = legal_name(tool.name, self._longest_name)
+        if name != tool.name:
+            self._report("tool-name", f"{excerpt(tool.name)} is sent as {excerpt(name)}")
+        if name == tool.name and tool.extra.keys() <= {self._api}:
+            return tool
+        own: dict[str, Any] = {}
+        for api, fields in tool.extra.items():
+            for field, value in fields.items():
+                if api == self._api:
+                    own[field] = value
+                elif field in _PORTABLE_FIELDS:
+                    own.setdefault(field, value)
+                elif value is not None:
+                    reason = f"the {excerpt(field)} of {excerpt(tool.name)} has no form here"
+                    self._report("tool-definition", reason)
+        return replace(tool, name=name, extra={self._api: own} if own else {})
+
+    def _fit_choice(self, choice: Any, has_tools: bool) -> Any:
+        if choice is None:
+            return None
+        taken = self._facts.tool_choices if has_tools else ()
+        kind = "tool" if type(choice) is Tool else choice
+        if kind in taken:
+            if kind == "tool":
+                return replace(choice, name=legal_name(choice.name, self._longest_name))
+            return choice
+        if kind == "tool" and "required" in taken:
+            self._report("setting", "the model can be made to call a tool, but not a given one")
+            return "required"
+        if has_tools or kind in ("tool", "required"):
+            self._report("setting", f"the request cannot take the tool choice {kind!r}")
+        return None
+
+    def _fit_sampling(self, temperature: Any, top_p: Any) -> tuple[Any, Any]:
+        sampling = self._facts.sampling
+        if temperature is not None and sampling == "none":
+            self._report("setting", "the target takes no temperature")
+            temperature = None
+        if top_p is not None and (
+            sampling == "none" or (sampling == "either" and temperature is not None)
+        ):
+            self._report("setting", "the target takes no top_p" + " as well" * (sampling != "none"))
+            top_p = None
+        if temperature is not None and temperature > _HIGHEST_TEMPERATURE:
+            self._report("setting", f"the highest temperature is {_HIGHEST_TEMPERATURE}")
+            temperature = _HIGHEST_TEMPERATURE
+        return temperature, top_p

@@ -1,0 +1,27 @@
+from eventcodec._streaming.decoders cimport BuilderCore
+
+cdef object _END
+
+cdef class BaseStream:
+    cdef object __weakref__
+    cdef object _source, _failure, _refusal, _unframer
+    cdef BuilderCore _builder
+    cdef list _ready
+    cdef Py_ssize_t _position
+    cdef bint _ended
+
+    cdef object _next_ready(self)
+    cdef _take(self, object item)
+    cdef _take_events(self, object events)
+    cdef _make_ready(self, object deltas)
+    cdef _end(self)
+    cdef _abandon(self)
+    cdef _fail(self, object error)
+    cdef _failure_behind(self, object error)
+    cdef _raise_failure(self)
+
+cdef class StreamCore(BaseStream):
+    cdef object _items
+
+cdef class AsyncStreamCore(BaseStream):
+    cdef object _items

@@ -1,5 +1,0 @@
-from eventcodec.apis.members cimport as_blob, as_object, leftovers, take, take_optional
-from eventcodec.frozen cimport unshared
-
-cdef _extra(dict members)
-cpdef take_content(dict owner, bint required)

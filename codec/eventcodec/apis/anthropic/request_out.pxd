@@ -1,5 +1,0 @@
-from eventcodec.apis.members cimport without
-from eventcodec.jsontext cimport write_json
-from eventcodec.message cimport parse_arguments
-
-cdef object NO_EXTRA, Json, Media, Native, Reasoning, RedactedReasoning, Text, ToolCall, ToolResult

@@ -1,1 +1,0 @@
-from eventcodec.jsontext cimport copy_plain, weigh

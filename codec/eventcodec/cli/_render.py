@@ -1,0 +1,56 @@
+"""A message as people read it."""
+
+from __future__ import annotations
+
+import eventcodec as ec
+from eventcodec.cli._terminal import count, one_line
+
+_SHOWN_BYTES = 16
+_SHOWN_SIGNATURE = 24
+
+
+def render_message(message: ec.Message) -> str:
+    origin = message.origin or ec.Origin()
+    ending = f"stop reason {message.stop_reason}" if message.complete else "INCOMPLETE"
+    lines = [one_line(", ".join(filter(None, [message.role, origin.api, origin.model, ending])))]
+    for index, block in enumerate(message.content):
+        title, body = describe(block)
+        lines.append(f"[{index}] {one_line(title)}")
+        if body:  # Indented, so that no text can pass for a block of its own.
+            lines.append("    " + body.replace("\n", "\n    "))
+    if usage := message.usage:
+        lines.append(
+            f"tokens: {usage.input_tokens} in, {usage.output_tokens} out, "
+            f"{usage.cache_read_tokens} cache read, {usage.cache_write_tokens} cache write"
+        )
+    return "\n".join(lines) + "\n"
+
+
+def describe(block: ec.Block) -> tuple[str, str]:
+    """A block's title and its body."""
+    match block:
+        case ec.Text(text, citations):
+            return (f"text, {count(len(citations), 'citation')}" if citations else "text"), text
+        case ec.Reasoning(text, signature):
+            if not signature:
+                return "reasoning, unsigned", text
+            more = "..." * (len(signature) > _SHOWN_SIGNATURE)
+            return f"reasoning, signed {signature[:_SHOWN_SIGNATURE]}{more}", text
+        case ec.RedactedReasoning(data):
+            opening = data[:_SHOWN_BYTES].hex(" ") + " ..." * (len(data) > _SHOWN_BYTES)
+            return f"redacted reasoning, {count(len(data), 'byte')}", opening
+        case ec.ToolCall():
+            state = ", run by the service" if block.server else ", NOT RUNNABLE"
+            title = f"tool call {block.name}, id {block.id}{'' if block.runnable else state}"
+            return title, block.arguments
+        case ec.ToolResult():
+            title = f"tool {'error' if block.is_error else 'result'} for {block.call_id}"
+            return title, "\n".join([": ".join(describe(part)) for part in block.content])
+        case ec.Json(value):
+            return "json", repr(value)
+        case ec.Media():
+            size = count(len(block.data), "byte") if block.data else None
+            details = [block.kind, block.format, block.name, size]
+            return ", ".join(filter(None, details)), block.reference or ""
+        case ec.Native(api, data):
+            return f"{api} block", repr(data)

@@ -1,8 +1,0 @@
-import cython
-
-from eventcodec.repairs.rule cimport Rule
-from eventcodec.repairs.turn cimport Turn
-
-cdef class OpenServerCalls(Rule):
-    @cython.locals(turn=Turn)
-    cpdef list run(self, list turns, bint final)

@@ -1,7 +1,0 @@
-from eventcodec.repairs.rule cimport TurnRule
-from eventcodec.repairs.turn cimport Turn
-
-cdef class MessageFields(TurnRule):
-    cpdef fit_turn(self, Turn turn)
-
-cpdef bint is_decoded(object message) except -1

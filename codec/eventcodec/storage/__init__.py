@@ -1,1 +1,0 @@
-"""Durable conversations, in SQLite or PostgreSQL."""
