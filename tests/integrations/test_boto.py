@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eventcodec as ec
-from eventcodec.integrations.boto import accelerate, streams
+from eventcodec.integrations.boto import _streams as streams
+from eventcodec.integrations.boto import accelerate
 from tests import wire
 from tests.corpus import recordings
 from tests.integrations.loopback import DROP, call, stream_in
