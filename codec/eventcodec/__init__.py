@@ -115,7 +115,7 @@ else:
         return sorted({*globals(), *__all__})
 
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 COMPILED = not _eventstream.__file__.endswith((".py", ".pyc"))
 """Whether the compiled build is loaded. Both builds come from the same source."""
