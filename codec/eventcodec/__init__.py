@@ -69,6 +69,7 @@ if TYPE_CHECKING:
     from eventcodec._builder.preview import PartialInput, PreviewChange, ToolInputPreview
     from eventcodec._history.budget import Budget
     from eventcodec._history.compaction import CompactionPlan, plan_compaction
+    from eventcodec._history.conversation import Conversation
     from eventcodec._history.diagnosis import Diagnosis, diagnose
     from eventcodec._history.exchange import (
         ParsedRequest,
@@ -84,6 +85,7 @@ if TYPE_CHECKING:
     from eventcodec._storage.document.formats import dumps, loads
     from eventcodec._storage.flat import from_flat, to_flat
     from eventcodec._storage.store import Store
+    from eventcodec._storage.stored import AsyncStoredConversation, StoredConversation
     from eventcodec._streaming.retries import is_retryable
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
@@ -91,6 +93,7 @@ else:
         "_builder.preview": ("PartialInput", "PreviewChange", "ToolInputPreview"),
         "_history.budget": ("Budget",),
         "_history.compaction": ("CompactionPlan", "plan_compaction"),
+        "_history.conversation": ("Conversation",),
         "_history.diagnosis": ("Diagnosis", "diagnose"),
         "_history.exchange": ("ParsedRequest", "parse_messages", "parse_request", "write_messages"),
         "_storage.flat": ("from_flat", "to_flat"),
@@ -100,6 +103,7 @@ else:
         "_repairs.rule": ("Repair",),
         "_storage.async_store": ("AsyncStore",),
         "_storage.document.formats": ("dumps", "loads"),
+        "_storage.stored": ("AsyncStoredConversation", "StoredConversation"),
         "_storage.store": ("Store",),
         "_streaming.retries": ("is_retryable",),
     }
@@ -126,6 +130,7 @@ __all__ = [
     "ArgumentError",
     "AsyncMessageStream",
     "AsyncStore",
+    "AsyncStoredConversation",
     "Block",
     "BlockEnd",
     "BlockStart",
@@ -134,6 +139,7 @@ __all__ = [
     "Citation",
     "CompactionPlan",
     "ConflictError",
+    "Conversation",
     "Delta",
     "Diagnosis",
     "Ending",
@@ -172,6 +178,7 @@ __all__ = [
     "ServiceError",
     "StorageError",
     "Store",
+    "StoredConversation",
     "StreamError",
     "Text",
     "TextDelta",

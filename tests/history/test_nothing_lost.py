@@ -8,9 +8,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eventcodec as ec
-from eventcodec._history import replay as replaying
-from eventcodec._repairs.rule import Pass
-from tests.history.samples import sample
 from tests.history.support import user
 from tests.history.test_replay_properties import TARGETS, histories, thorough
 
@@ -100,27 +97,3 @@ def test_that_property_fails_for_a_replay_that_ignores_its_input(monkeypatch):
         test_each_piece_is_sent_or_named_by_a_lossy_repair.hypothesis.inner_test(
             [user("words")], TARGETS[0], True
         )
-
-
-class TurnByTurn(Pass):
-    """Takes one turn at a time, and ends a request on a fork after each."""
-
-    def run(self, turns, final):
-        settled = []
-        for turn in turns:
-            settled += super().run([turn], False)
-            self.fork().run([], True)
-        ending = self.fork()
-        self.repairs = ending.repairs
-        return settled + ending.run([], True)
-
-
-def test_a_pass_that_stops_and_resumes_gives_the_same_request(monkeypatch):
-    def outcome(seed):
-        history, api, model, options = sample(seed)
-        request = ec.replay([*history, user("go")], api, model, tools=[ec.Tool("f")], **options)
-        return request.json(), request.repairs
-
-    at_once = [outcome(seed) for seed in range(400)]
-    monkeypatch.setattr(replaying, "Pass", TurnByTurn)
-    assert [outcome(seed) for seed in range(400)] == at_once

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
 
 from eventcodec._jsontext import copy_plain, encode_json, weigh
 from eventcodec._repairs.facts import ModelFacts
@@ -19,17 +19,15 @@ from eventcodec.message import Block, Fields, Native, Origin
 JsonObject = dict[str, Any]
 
 
-class Written(Protocol):
-    """A request whose parts are in its API's spelling."""
+class Written(NamedTuple):
+    """A request whose parts are in its API's spelling. Its messages cost time to make."""
 
-    @property
-    def model(self) -> str | None: ...
-    @property
-    def messages(self) -> list[Any]: ...
-    @property
-    def system(self) -> list[Any]: ...
-    @property
-    def settings(self) -> JsonObject: ...
+    model: str | None
+    system: list[Any]
+    settings: JsonObject
+    messages: Callable[[], list[Any]]
+    chunks: Callable[[], list[bytes]]
+    """The messages as JSON, in pieces for commas to join."""
 
 
 class RequestFormat(ABC):
@@ -69,14 +67,14 @@ class RequestFormat(ABC):
         """The request's members beside its model, messages and system prompt."""
 
     @abstractmethod
-    def body(self, request: Written, fields: JsonObject) -> JsonObject:
+    def body(self, request: Written, fields: JsonObject) -> bytes:
         """The HTTP body, with the caller's further fields."""
 
     @abstractmethod
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
         """The keyword arguments for the SDK's call, with the caller's further fields."""
 
-    def wrapped_body(self, request: Written, fields: JsonObject) -> JsonObject:
+    def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         """The body for a cloud that passes it on to the model."""
         raise ArgumentError(f"a request for the {self.name} API cannot go inside another")
 
@@ -100,13 +98,25 @@ class RequestFormat(ABC):
         return copied
 
 
-def with_conversation(request: Written, fields: JsonObject) -> JsonObject:
-    """The settings and the caller's fields, then the system prompt and the messages."""
+def beside_messages(request: Written, fields: JsonObject) -> JsonObject:
+    """The settings and the caller's fields, then the system prompt."""
     own = {"system": request.system} if request.system else {}
-    own["messages"] = request.messages
-    for name in own.keys() & fields.keys():
+    for name in {"messages", *own} & fields.keys():
         raise ArgumentError(f"{name} comes from the history, so it cannot be passed as well")
     return merged(request.settings, fields) | own
+
+
+def with_messages(request: Written, members: JsonObject) -> JsonObject:
+    return members | {"messages": request.messages()}
+
+
+def body_with_messages(request: Written, members: JsonObject) -> bytes:
+    """The same as JSON. A long history is copied once."""
+    parts = [encode_body(members | {"messages": []})[:-2]]
+    for chunk in request.chunks():
+        parts += (chunk, b",")
+    parts[-1] = b"]}"
+    return b"".join(parts)
 
 
 def with_model(name: str, request: Written, params: JsonObject) -> JsonObject:
@@ -132,7 +142,7 @@ def those_set(**members: Any) -> JsonObject:
     return {name: value for name, value in members.items() if value not in (None, "", [], {})}
 
 
-def encode_body(body: JsonObject) -> bytes:
+def encode_body(body: object) -> bytes:
     try:
         return encode_json(body)
     except (TypeError, ValueError, RecursionError) as error:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, chain
+from typing import NamedTuple
 
 from msgspec import Struct
 
@@ -16,7 +17,7 @@ from eventcodec._history.tokens import (
     estimate_message,
     estimate_text,
 )
-from eventcodec._history.window import entries_of, window_of
+from eventcodec._history.window import Log, log_of
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Entry, Media, Message
 
@@ -80,12 +81,11 @@ class Budget(Struct, frozen=True):
         Usage is ignored once a compaction or a `ResetMedia` has removed some of what it counted.
         `overhead` is added for whatever else the request will carry.
         """
-        parts = parts_of_size(Outgoing(window_of(entries_of(history))), self)
-        return sum(parts, checked_overhead(overhead))
+        return sum(_parts_of_log(log_of(history), self), checked_overhead(overhead))
 
     def exceeded(self, history: Iterable[Entry], overhead: int = 0) -> bool:
         """Whether the next request would reach `usable`."""
-        parts = parts_of_size(Outgoing(window_of(entries_of(history))), self)
+        parts = _parts_of_log(log_of(history), self)
         room = self.usable - checked_overhead(overhead)
         return any(total >= room for total in accumulate(parts))
 
@@ -107,6 +107,31 @@ def checked_overhead(overhead: int) -> int:
     if type(overhead) is not int:
         raise ArgumentError(f"overhead must be a number of tokens, not {excerpt(overhead)}")
     return overhead
+
+
+class KnownSize(NamedTuple):
+    """The size of a history's first `length` entries."""
+
+    counters: object
+    length: int
+    tokens: int
+
+
+def _parts_of_log(log: Log, budget: Budget) -> Iterator[int]:
+    """`parts_of_size`, going on from the last size where that holds."""
+    window, known = log.window(), log.known_size
+    counters = (budget.counter, budget.media_counter)
+    outgoing = Outgoing(window)
+    if known and known.counters == counters and outgoing.only_grew_since(known.length):
+        added = window.kept.starting_at(known.length)
+        parts = chain([known.tokens], (budget.estimate(message) for _, message in added))
+    else:
+        parts = chain(parts_of_size(outgoing, budget))
+    tokens = 0
+    for part in parts:
+        tokens += part
+        yield part
+    log.known_size = KnownSize(counters, window.kept.positions.stop, tokens)
 
 
 def parts_of_size(outgoing: Outgoing, budget: Budget) -> Iterator[int]:

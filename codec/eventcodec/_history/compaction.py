@@ -17,7 +17,7 @@ from eventcodec._history.outgoing import Outgoing
 from eventcodec._history.replay import Facts, replay, resolve_facts, target_of
 from eventcodec._history.request import Request
 from eventcodec._history.shortening import shorten
-from eventcodec._history.window import Placed, Window, entries_of, window_of
+from eventcodec._history.window import Log, Placed, Window, log_of
 from eventcodec._repairs.rule import Repair
 from eventcodec._streaming.origin import UNSTATED, Model
 from eventcodec.errors import ArgumentError, ReplayError
@@ -64,7 +64,7 @@ class CompactionPlan(Struct, frozen=True):
         Pass `has_tools=True` only if the request will define the conversation's own tools.
         """
         entries = list(self.entries)
-        target = target_of(window_of(entries), api, model, vendor)
+        target = target_of(Log(entries).window(), api, model, vendor)
         if options.get("tools") is not None:
             options["tools"] = list(options["tools"])
             has_tools = bool(options["tools"])
@@ -109,8 +109,8 @@ def plan_compaction(
         raise ArgumentError("budget and summariser must be Budget objects")
     budget = _counting_once(budget)
     reader = _counting_once(summariser) if summariser else budget
-    entries = entries_of(history)
-    window = window_of(entries)
+    log = log_of(history)
+    entries, window = log.entries, log.window()
     outgoing = Outgoing(window)
     unanswered = outgoing.unanswered()
     scale = _underestimate(outgoing, budget)

@@ -14,7 +14,7 @@ from eventcodec._apis.request_format import RequestFormat
 from eventcodec._apis.request_in import unsupported_request
 from eventcodec._framing.decoder import as_bytes
 from eventcodec._history.request import find_format
-from eventcodec._history.window import entries_of
+from eventcodec._history.window import log_of
 from eventcodec._jsontext import copy_plain, parse_json, weigh
 from eventcodec._repairs.citations import has_form
 from eventcodec._repairs.turn import is_reasoning, is_signed
@@ -142,7 +142,7 @@ def write_messages(
     Nothing is repaired, so the service may refuse them. What has no form raises `ReplayError`.
     Where an API spells each vendor's messages differently, `vendor` defaults to the last to reply.
     """
-    entries = entries_of(history)
+    entries = log_of(history).entries
     origins = [entry.origin for entry in entries if type(entry) is Message and entry.origin]
     writers = [origin.vendor for origin in origins if origin.api == find_api(api).name]
     format = find_format(api, vendor or (writers[-1] if writers else None))

@@ -36,13 +36,13 @@ class Outgoing:
         # A plan covers the service's compaction, so one before the latest checkpoint is gone.
         openings = (at for at, each in self._since_checkpoint() if self._opening(each) is not None)
         for position, message in self._window.kept.starting_at(next(openings, 0)):
-            if not _is_withheld(message):
+            if not is_withheld(message):
                 yield position, self._as_sent(position, message)
 
     def newest_first(self) -> Iterator[Placed]:
         """All that the request sends, from its end."""
         for position, message in chain(reversed(self._window.kept), reversed(self._window.carried)):
-            if not _is_withheld(message):
+            if not is_withheld(message):
                 yield position, self._as_sent(position, message)
                 if self._opening(message) is not None:
                     break
@@ -54,7 +54,7 @@ class Outgoing:
         for position, message in reversed(self._window.kept):
             if message.role == "user":
                 waiting.append((position, self._as_sent(position, message)))
-            elif message.role == "assistant" and message.complete and not _is_withheld(message):
+            elif message.role == "assistant" and message.complete and not is_withheld(message):
                 break
         return waiting[::-1]
 
@@ -69,6 +69,21 @@ class Outgoing:
             if opening is not None:
                 break
         return None
+
+    def only_grew_since(self, length: int) -> bool:
+        """Whether each entry after the first `length` adds its own estimate, and does no more."""
+        window = self._window
+        added = [message for _, message in window.kept.starting_at(length)]
+        if len(added) != window.kept.positions.stop - length:
+            return False
+        earlier = (each.origin for at, each in reversed(window.kept) if at < length)
+        origins = {message.origin for message in added} - {None}
+        if origins and origins != {next(filter(None, earlier), None)}:
+            return False  # The conversation may have left the service that compacted it.
+        return not any(
+            message.usage or is_withheld(message) or Native in map(type, message.content)
+            for message in added
+        )
 
     def _since_checkpoint(self) -> Iterator[Placed]:
         window = self._window
@@ -110,7 +125,7 @@ def opens_conversation(block: Native) -> bool:
     return describe(block, format_of).role == "compaction"
 
 
-def _is_withheld(message: Message) -> bool:
+def is_withheld(message: Message) -> bool:
     return message.stop_reason in _WITHHELD_STOP_REASONS or not message.content
 
 

@@ -1,13 +1,17 @@
-"""The part of a history that the next request covers."""
+"""A history's entries, and the part of them that the next request covers."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from eventcodec._repairs import placeholders
 from eventcodec.errors import ReplayError, excerpt
 from eventcodec.message import Checkpoint, Entry, Message, ResetMedia, ResetReasoning
+
+if TYPE_CHECKING:
+    from eventcodec._history.budget import KnownSize
+    from eventcodec._history.transcript import Transcript
 
 Placed = tuple[int, Message]
 """A message with its position in the history."""
@@ -18,32 +22,31 @@ class Span:
 
     def __init__(self, entries: list[Entry], positions: range) -> None:
         self._entries = entries
-        self._positions = positions
+        self.positions = positions
 
     def __iter__(self) -> Iterator[Placed]:
-        return self._messages_at(self._positions)
+        return self._messages_at(self.positions)
 
     def __reversed__(self) -> Iterator[Placed]:
-        return self._messages_at(self._positions[::-1])
+        return self._messages_at(self.positions[::-1])
 
     def starting_at(self, position: int) -> Span:
-        return Span(
-            self._entries, range(max(position, self._positions.start), self._positions.stop)
-        )
+        return Span(self._entries, range(max(position, self.positions.start), self.positions.stop))
 
     def _messages_at(self, positions: range) -> Iterator[Placed]:
+        entries = self._entries
         for position in positions:
-            if type(entry := self._entries[position]) is Message:
+            if type(entry := entries[position]) is Message:
                 yield position, entry
 
 
 class Window(NamedTuple):
+    kept: Span
+    covered: Span
     system: list[Placed]
     """The system messages that open the history."""
     carried: list[Placed]
     """What stands for the covered entries: the summary, then their system messages."""
-    kept: Span
-    covered: Span
     instructions: list[Placed]
     """Every system message, wherever it stands."""
     markers: list[tuple[int, Entry]]
@@ -55,34 +58,81 @@ class Window(NamedTuple):
     media_resets: list[tuple[int, int]]
 
 
-def entries_of(history: Iterable[Entry]) -> list[Entry]:
-    if not isinstance(history, Iterable):
-        raise ReplayError(f"a history is a list of entries, not {excerpt(history)}")
-    return list(history)
+class Log:
+    """Entries that only ever grow, and what has been worked out from them so far."""
+
+    def __init__(self, history: Iterable[Entry]) -> None:
+        if not isinstance(history, Iterable):
+            raise ReplayError(f"a history is a list of entries, not {excerpt(history)}")
+        self.entries: list[Entry] = list(history)
+        self.transcripts: dict[object, Transcript] = {}
+        self.known_size: KnownSize | None = None
+        self._window: Window | None = None
+
+    def window(self) -> Window:
+        """Apply the latest checkpoint. Raises `ReplayError` for a bad or unsound entry."""
+        entries, last = self.entries, self._window
+        instructions: list[Placed] = []
+        markers: list[tuple[int, Entry]] = []
+        for position in range(last.kept.positions.stop if last else 0, len(entries)):
+            entry = entries[position]
+            if type(entry) is not Message:
+                markers.append((position, entry))
+            elif entry.role == "system":
+                instructions.append((position, entry))
+        if last is None:
+            window = _window_of(entries, instructions, markers)
+        elif instructions or markers:
+            window = _window_of(entries, last.instructions + instructions, last.markers + markers)
+        else:
+            kept = Span(entries, range(last.kept.positions.start, len(entries)))
+            window = Window(kept, *last[1:])
+        self._window = window
+        return window
+
+    def window_with(self, entries: list[Entry]) -> Window:
+        """What `window` would give if the entries were added."""
+        trial = Log(self.entries + entries)
+        trial._window = self._window
+        return trial.window()
 
 
-def window_of(entries: list[Entry]) -> Window:
-    """Apply the latest checkpoint. Raises `ReplayError` for an entry that is none, or unsound."""
-    instructions: list[Placed] = []
-    markers: list[tuple[int, Entry]] = []
+class Logged(Sequence[Entry]):
+    """A history that keeps its log from one call to the next."""
+
+    _log: Log
+
+    def __len__(self) -> int:
+        return len(self._log.entries)
+
+    def __iter__(self) -> Iterator[Entry]:
+        return iter(self._log.entries)
+
+    @overload
+    def __getitem__(self, index: int) -> Entry: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Entry]: ...
+    def __getitem__(self, index: Any) -> Any:
+        return self._log.entries[index]
+
+
+def log_of(history: Iterable[Entry]) -> Log:
+    return history._log if isinstance(history, Logged) else Log(history)
+
+
+def _window_of(
+    entries: list[Entry], instructions: list[Placed], markers: list[tuple[int, Entry]]
+) -> Window:
     resets: list[tuple[int, int]] = []
     media_resets: list[tuple[int, int]] = []
     checkpoint, checkpoint_position = None, -1
-    for position, entry in enumerate(entries):
-        if type(entry) is Message:
-            if entry.role == "system":
-                instructions.append((position, entry))
-            continue
-        markers.append((position, entry))
+    for position, entry in markers:
         if type(entry) is ResetReasoning:
             resets.append((entry.since, position))
         elif type(entry) is ResetMedia:
             media_resets.append((entry.since, position))
         elif type(entry) is not Checkpoint:
-            raise ReplayError(
-                f"entry {position} is {excerpt(entry)}, not a Message, Checkpoint, ResetReasoning "
-                "or ResetMedia; parse_messages() reads an SDK's messages"
-            )
+            raise ReplayError(f"entry {position} {is_no_entry(entry)}")
         elif entry.messages is None and entry.covers > position:
             raise ReplayError(
                 f"the checkpoint at position {position} covers {entry.covers} entries, "
@@ -100,17 +150,23 @@ def window_of(entries: list[Entry]) -> Window:
     if checkpoint is not None:
         summary = Message.user(placeholders.SUMMARY + checkpoint.summary)
         carried.insert(0, (checkpoint_position, summary))
-    kept, covered = Span(entries, range(cut, len(entries))), Span(entries, range(start, cut))
     return Window(
+        Span(entries, range(cut, len(entries))),
+        Span(entries, range(start, cut)),
         system,
         carried,
-        kept,
-        covered,
         instructions,
         markers,
         checkpoint_position,
         resets,
         media_resets,
+    )
+
+
+def is_no_entry(value: object) -> str:
+    return (
+        f"is {excerpt(value)}, not a Message, Checkpoint, ResetReasoning or ResetMedia; "
+        "parse_messages() reads an SDK's messages"
     )
 
 
@@ -132,5 +188,7 @@ def _end_of_covered(checkpoint: Checkpoint, position: int, others: list[int]) ->
 
 
 def _end_of_system_prompt(entries: list[Entry]) -> int:
-    everything = Span(entries, range(len(entries)))
-    return next((at for at, message in everything if message.role != "system"), len(entries))
+    for position, entry in enumerate(entries):
+        if type(entry) is Message and entry.role != "system":
+            return position
+    return len(entries)

@@ -8,7 +8,7 @@ from eventcodec._repairs.rule import Rule, TurnRule
 from eventcodec._repairs.server_tools import answered_calls
 from eventcodec._repairs.target import Target
 from eventcodec._repairs.turn import CALL, NATIVE, Turn, is_reasoning, is_signed
-from eventcodec.message import Text, ToolCall, ToolResult
+from eventcodec.message import Message, Text, ToolCall, ToolResult
 
 
 class FailedReplies(Rule):
@@ -35,7 +35,7 @@ class ReplyPieces(Rule):
         held = self.held  # The pieces of one reply, then the turns that answer it.
         for turn in turns:
             if turn.role == "assistant":
-                if held and not _continues(held[-1], turn):
+                if held and not is_piece_after(held[-1].message, turn.message):
                     self._release(ready)
             elif len(held) < 2:
                 ready += held
@@ -61,16 +61,15 @@ class ReplyPieces(Rule):
         ready += pieces + answers
 
 
-def _continues(earlier: Turn, later: Turn) -> bool:
+def is_piece_after(earlier: Message, later: Message) -> bool:
     """A message with its own usage or stop reason answered a request, which stays its prefix."""
-    message = later.message
     return (
         earlier.role == "assistant"
-        and message.usage is None
-        and message.stop_reason is None
-        and message.complete
-        and earlier.message.complete
-        and (message.origin is None or later.origin == earlier.origin)
+        and later.usage is None
+        and later.stop_reason is None
+        and later.complete
+        and earlier.complete
+        and (later.origin is None or later.origin == earlier.origin)
     )
 
 

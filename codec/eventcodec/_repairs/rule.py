@@ -164,7 +164,13 @@ class Pass:
 
     def fork(self) -> Pass:
         """A pass that can end a request, while this one waits for more of the history."""
-        return Pass([rule.fork() for rule in self._rules])
+        rules = self._rules
+        # Ending a request gives no work to those before the first that holds a turn.
+        idle = next((index for index, rule in enumerate(rules) if rule.held), len(rules))
+        return Pass(rules[:idle] + [rule.fork() for rule in rules[idle:]])
 
     def repairs(self) -> list[Repair]:
-        return [repair for rule in self._rules for repair in rule.repairs]
+        repairs: list[Repair] = []
+        for rule in self._rules:
+            repairs += rule.repairs
+        return repairs

@@ -12,6 +12,9 @@ cdef class Turn:
 
     cpdef bint is_leading(self) except -1
 
+    @cython.locals(position=Py_ssize_t, stored=tuple, blocks=list)
+    cpdef bint is_unchanged(self) except -1
+
 @cython.locals(kinds=long)
 cpdef long kinds_in(object blocks) except -1
 

@@ -60,6 +60,16 @@ class Turn:
         """Whether it precedes the conversation: the tools, or part of the system prompt."""
         return self.place == "system" or self.place == "tools"
 
+    def is_unchanged(self) -> bool:
+        """Whether its message says all that is sent."""
+        stored, blocks = self.message.content, self.blocks
+        if self.members or self.role != self.message.role or len(blocks) != len(stored):
+            return False
+        for position in range(len(blocks)):  # noqa: SIM110 - Cython cannot compile a closure here.
+            if blocks[position] is not stored[position]:
+                return False
+        return True
+
     def restart(self, blocks: list[Any]) -> None:
         """Go on as if the message had been stored with these blocks."""
         self.message = replace(self.message, content=tuple(blocks))

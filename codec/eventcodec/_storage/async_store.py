@@ -13,6 +13,7 @@ from eventcodec._storage.calls import Call
 from eventcodec._storage.database import Operation
 from eventcodec._storage.location import Location
 from eventcodec._storage.pool import DEFAULT_TIMEOUT, Pool
+from eventcodec._storage.stored import AsyncStoredConversation
 from eventcodec.message import Entry
 
 T = TypeVar("T")
@@ -34,15 +35,21 @@ class AsyncStore:
         """See `Store.connect`."""
         await self._read(operations.connect())
 
+    async def open(self, id: str) -> AsyncStoredConversation:
+        """See `Store.open`."""
+        chat = AsyncStoredConversation(id, self._read, self._write)
+        await chat.refresh()
+        return chat
+
     async def append(
         self, id: str, entries: Entry | Iterable[Entry], expected_length: int | None = None
     ) -> int:
         """See `Store.append`."""
-        return await self._write(operations.append(id, entries, expected_length))
+        return (await self._write(operations.append(id, entries, expected_length))).length
 
     async def load(self, id: str, start: int = 0) -> list[Entry]:
         """See `Store.load`."""
-        return await self._read(operations.load(id, start))
+        return (await self._read(operations.load(id, start))).entries
 
     async def length(self, id: str) -> int:
         """See `Store.length`."""

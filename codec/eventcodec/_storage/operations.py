@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from eventcodec._storage import version_1, version_2
 from eventcodec._storage.database import Connection, Operation
@@ -30,9 +30,25 @@ def connect() -> Operation[None]:
     return lambda connection: None
 
 
+class Mark(NamedTuple):
+    """How far a conversation has been read or written."""
+
+    generation: int | None
+    length: int
+
+
+class News(NamedTuple):
+    mark: Mark
+    entries: list[Entry]
+    """They end at the mark."""
+
+
 def append(
-    id: str, entries: Entry | Iterable[Entry], expected_length: int | None
-) -> Operation[int]:
+    id: str,
+    entries: Entry | Iterable[Entry],
+    expected_length: int | None,
+    generation: int | None = None,
+) -> Operation[Mark]:
     name = _id_bytes(id)
     if expected_length is not None:
         _check_count("expected_length", expected_length)
@@ -40,33 +56,48 @@ def append(
     batch = list(entries) if isinstance(entries, (list, Iterable)) else [entries]
     encode_once = cache(lambda: encode_entries(batch))
 
-    def write(connection: Connection) -> int:
+    def write(connection: Connection) -> Mark:
         encoded = encode_once()
         with _naming_damage(connection, id), _writing(connection, name):
             head = version_2.find_head(connection, name)
-            length = head.length if head else 0
-            if expected_length is not None and length != expected_length:
+            found = _mark_of(head)
+            if generation not in (None, found.generation):
+                raise ConflictError(f"conversation {excerpt(id)} was deleted after it was read")
+            if expected_length not in (None, found.length):
                 raise ConflictError(
-                    f"conversation {excerpt(id)} has {length} entries, "
+                    f"conversation {excerpt(id)} has {found.length} entries, "
                     f"not the expected {expected_length}; load it again"
                 )
-            version_2.append(connection, name, head, batch, encoded)
-        return length + len(batch)
+            return _mark_of(version_2.append(connection, name, head, batch, encoded))
 
     return write
 
 
-def load(id: str, start: int) -> Operation[list[Entry]]:
+def load(id: str, start: int, generation: int | None = None) -> Operation[News]:
+    """The entries from `start`, or all if `generation` is given and they no longer follow on."""
     name = _id_bytes(id)
     _check_count("start", start)
 
-    def read(connection: Connection) -> list[Entry]:
+    def read(connection: Connection) -> News:
         with _naming_damage(connection, id):
-            head, rows = _look_up(connection, name, start)
+            first = start
+            head, rows = _look_up(connection, name, first)
+            if (
+                head
+                and generation is not None
+                and (head.generation != generation or head.length < start)
+            ):
+                first = 0
+                head, rows = _look_up(connection, name, first)
             # Decoded after the transaction, which SQLite's writers wait for.
-            return from_rows(rows, head.generation, start, head.length) if head else []
+            entries = from_rows(rows, head.generation, first, head.length) if head else []
+        return News(_mark_of(head), entries)
 
     return read
+
+
+def _mark_of(head: Head | None) -> Mark:
+    return Mark(head.generation, head.length) if head and head.length else Mark(None, 0)
 
 
 def length(id: str) -> Operation[int]:

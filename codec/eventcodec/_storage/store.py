@@ -9,6 +9,7 @@ from eventcodec._storage import operations
 from eventcodec._storage.database import Operation
 from eventcodec._storage.location import Location
 from eventcodec._storage.pool import DEFAULT_TIMEOUT, Pool
+from eventcodec._storage.stored import StoredConversation
 from eventcodec.message import Entry
 
 T = TypeVar("T")
@@ -39,6 +40,12 @@ class Store:
         """Open the database now, creating it if need be. Any other call does so too."""
         self._run(operations.connect())
 
+    def open(self, id: str) -> StoredConversation:
+        """A conversation whose `append` writes through. One never written is empty."""
+        chat = StoredConversation(id, self._run)
+        chat.refresh()
+        return chat
+
     def append(
         self, id: str, entries: Entry | Iterable[Entry], expected_length: int | None = None
     ) -> int:
@@ -46,11 +53,11 @@ class Store:
 
         Raises `ConflictError` if `expected_length` is given and is not the length before.
         """
-        return self._run(operations.append(id, entries, expected_length))
+        return self._run(operations.append(id, entries, expected_length)).length
 
     def load(self, id: str, start: int = 0) -> list[Entry]:
         """A conversation's entries from position `start` on. One never written is empty."""
-        return self._run(operations.load(id, start))
+        return self._run(operations.load(id, start)).entries
 
     def length(self, id: str) -> int:
         """How many entries a conversation has, without loading them."""

@@ -96,7 +96,7 @@ def fetch_rows(connection: Connection, head: Head, start: int) -> list[Any]:
 
 def append(
     connection: Connection, id: bytes, old: Head | None, entries: list[Entry], encoded: list[bytes]
-) -> None:
+) -> Head:
     start = old.length if old else 0
     head = _changed(id, old, start + len(entries))
     if old and old.id != id:  # Its id was lost, and here it is.
@@ -108,6 +108,7 @@ def append(
         heads.insert(connection, [head])
     rows = to_rows(head.key, head.generation, start, entries, encoded)
     connection.insert("eventcodec_rows", rows)
+    return head
 
 
 def copy(connection: Connection, source: Head, new_id: bytes) -> None:

@@ -19,10 +19,12 @@ from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
     Written,
+    beside_messages,
+    body_with_messages,
     copy,
     merged,
     those_set,
-    with_conversation,
+    with_messages,
     with_model,
 )
 from eventcodec._jsontext import write_json
@@ -71,26 +73,25 @@ class AnthropicRequests(RequestFormat):
     def rules(self, target: Target) -> list[Rule]:
         return rules.rules_for(target)
 
-    def body(self, request: Written, fields: JsonObject) -> JsonObject:
-        return those_set(model=request.model) | with_conversation(request, fields)
+    def body(self, request: Written, fields: JsonObject) -> bytes:
+        members = those_set(model=request.model) | beside_messages(request, fields)
+        return body_with_messages(request, members)
 
-    def wrapped_body(self, request: Written, fields: JsonObject) -> JsonObject:
-        if any(_has_reference(message["content"]) for message in request.messages):
+    def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
+        if any(_has_reference(message["content"]) for message in request.messages()):
             raise ArgumentError(
                 "InvokeModel takes no media by URL or file id; replay to 'invoke', which notes it"
             )
-        # The model is in the URL, and so is whether to stream.
-        rest = without(with_conversation(request, fields), ("model", "modelId", "stream"))
-        return {"anthropic_version": _BEDROCK_VERSION, **rest}
+        return bedrock_body(request, fields)
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
-        params = with_model("model", request, with_conversation(request, without(fields, SAMPLING)))
+        params = with_model("model", request, beside_messages(request, without(fields, SAMPLING)))
         if "max_tokens" not in params:
             raise ArgumentError("Anthropic's API needs max_tokens; give it to replay or to params")
         # The SDK has no arguments for these, but a compatible server may take them.
         sampling = {name: value for name in SAMPLING if (value := fields.get(name)) is not None}
         sampling |= {name: params.pop(name) for name in SAMPLING if name in params}
-        return merged(params, those_set(extra_body=sampling))
+        return with_messages(request, merged(params, those_set(extra_body=sampling)))
 
     def take_model_fields(self, fields: JsonObject) -> JsonObject:
         return {name: fields.pop(name) for name in _MODEL_FIELDS if name in fields}
@@ -162,6 +163,12 @@ class AnthropicRequests(RequestFormat):
         if kind is Media:
             return _write_media(block)
         return dict(copy(block.data))
+
+
+def bedrock_body(request: Written, fields: JsonObject) -> bytes:
+    # The model is in the URL, and so is whether to stream.
+    members = without(beside_messages(request, fields), ("model", "modelId", "stream"))
+    return body_with_messages(request, {"anthropic_version": _BEDROCK_VERSION, **members})
 
 
 def _call_type(call: ToolCall) -> Any:

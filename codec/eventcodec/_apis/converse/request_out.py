@@ -17,9 +17,11 @@ from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
     Written,
+    beside_messages,
+    body_with_messages,
     copy,
     those_set,
-    with_conversation,
+    with_messages,
     with_model,
 )
 from eventcodec._jsontext import parse_json, write_json
@@ -67,14 +69,16 @@ class ConverseRequests(RequestFormat):
     def rules(self, target: Target) -> list[Rule]:
         return rules.rules_for(target)
 
-    def body(self, request: Written, fields: JsonObject) -> JsonObject:
-        return without(with_conversation(request, fields), ("modelId",))  # That is in the URL.
+    def body(self, request: Written, fields: JsonObject) -> bytes:
+        members = without(beside_messages(request, fields), ("modelId",))  # That is in the URL.
+        return body_with_messages(request, members)
 
-    def wrapped_body(self, request: Written, fields: JsonObject) -> JsonObject:
+    def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         raise ArgumentError("InvokeModel takes a model's own format: replay to 'invoke'")
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
-        return with_model("modelId", request, with_conversation(request, fields))
+        members = with_model("modelId", request, beside_messages(request, fields))
+        return with_messages(request, members)
 
     def take_model_fields(self, fields: JsonObject) -> JsonObject:
         own: JsonObject = fields.pop(MODEL_FIELDS, {})

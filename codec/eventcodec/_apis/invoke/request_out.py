@@ -5,14 +5,13 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from eventcodec._apis.anthropic import rules as claude_rules
-from eventcodec._apis.anthropic.request_out import AnthropicRequests
+from eventcodec._apis.anthropic.request_out import AnthropicRequests, bedrock_body
 from eventcodec._apis.converse.request_out import ConverseRequests
 from eventcodec._apis.invoke.request_in import CALL_ARGUMENTS
 from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
     Written,
-    encode_body,
     merged,
     with_model,
 )
@@ -28,10 +27,10 @@ def _call(format: RequestFormat, request: Written, fields: JsonObject) -> JsonOb
     inner = members.pop("body", {})
     if not isinstance(inner, dict):
         raise ArgumentError("body must be a dict of further members, as replay writes the rest")
-    body = format.body(request, merged(members, inner))
-    if isinstance(format, _Claude) and "max_tokens" not in body:
+    members = merged(members, inner)
+    if isinstance(format, _Claude) and "max_tokens" not in request.settings | members:
         raise ArgumentError("Claude needs max_tokens; give it to replay or to params")
-    return with_model("modelId", request, arguments) | {"body": encode_body(body)}
+    return with_model("modelId", request, arguments) | {"body": format.body(request, members)}
 
 
 class _Claude(AnthropicRequests):
@@ -40,18 +39,18 @@ class _Claude(AnthropicRequests):
     def facts(self, model: Origin) -> ModelFacts:
         return claude_rules.facts_of(replace(model, vendor="anthropic"), True)
 
-    def body(self, request: Written, fields: JsonObject) -> JsonObject:
-        return self.wrapped_body(request, fields)
+    def body(self, request: Written, fields: JsonObject) -> bytes:
+        return bedrock_body(request, fields)
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
         return _call(self, request, fields)
 
 
 class _Nova(ConverseRequests):
-    def body(self, request: Written, fields: JsonObject) -> JsonObject:
-        return {"schemaVersion": "messages-v1", **super().body(request, fields)}
+    def body(self, request: Written, fields: JsonObject) -> bytes:
+        return super().body(request, {"schemaVersion": "messages-v1"} | fields)
 
-    def wrapped_body(self, request: Written, fields: JsonObject) -> JsonObject:
+    def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         return self.body(request, fields)
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
