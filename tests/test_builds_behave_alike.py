@@ -34,7 +34,7 @@ def test_every_public_class_and_function_has_a_signature():
         value = getattr(ec, name)
         if value in CLASSES or (callable(value) and name.islower()):
             assert "args" not in inspect.signature(value).parameters, name
-    assert str(inspect.signature(ec.EventDecoder)).startswith("(api: 'str', *, limits: 'Limits' =")
+    assert str(inspect.signature(ec.EventDecoder)).startswith("(api: 'ApiName', *, limits: ")
     assert inspect.iscoroutinefunction(ec.aread_message)
 
 

@@ -23,7 +23,7 @@ def with_a_handler_at(step, handler, call):
     steps = count()
 
     def trace(frame, event, argument):
-        if "storage" not in frame.f_globals.get("__name__", "").split(".")[1:2]:
+        if "_storage" not in frame.f_globals.get("__name__", "").split(".")[1:2]:
             return None
         frame.f_trace_opcodes = True
         if event in ("opcode", "line") and next(steps) == step:
