@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 def draw(path, rows):
     """`rows` holds each job's name, its peer, and the compiled and pure ratios."""
-    figure = Figure(figsize=(8.6, 4.8), dpi=110, layout="constrained")
+    figure = Figure(figsize=(8.6, 6.2), dpi=110, layout="constrained")
     axes = figure.subplots()
     places = range(len(rows))
     for column, shift, colour, label in (
@@ -17,7 +17,9 @@ def draw(path, rows):
             [place + shift for place in places], ratios, 0.38, color=colour, label=label
         )
         axes.bar_label(bars, [f"{ratio:.1f}x" for ratio in ratios], padding=3, fontsize=9)
-    axes.set_yticks(places, [f"{job}\nagainst {peer}" for job, peer, *_ in rows], fontsize=9)
+    axes.set_yticks(
+        places, [f"{job}\nagainst {peer}".replace("`", "") for job, peer, *_ in rows], fontsize=9
+    )
     axes.invert_yaxis()
     axes.margins(x=0.08, y=0.02)
     axes.set_xlabel("Times as fast as the peer (CPU time)")

@@ -10,7 +10,7 @@ class Heat(NamedTuple):
     count: int
     """How many units one call handles."""
     runners: dict[str, Callable]
-    """By name, `OURS` first."""
+    """By name, `OURS` first. If one has a `prepare`, that runs untimed before each call."""
     answer: Callable = lambda result: result
     """Reduces a runner's result to what all of them must agree on."""
 
@@ -25,6 +25,19 @@ class Race(NamedTuple):
 
 # The job, the workload, the peer, and a name for the README and the chart.
 HEADLINES = (
+    ("Whole turn through boto3", "201 messages", "boto3", "Whole turn, with `send`"),
+    (
+        "Whole turn through the Anthropic SDK",
+        "201 messages",
+        "Anthropic SDK",
+        "Whole turn, with `send`",
+    ),
+    (
+        "Whole turn of an unchanged boto3 program",
+        "201 messages",
+        "boto3",
+        "Whole turn, with `accelerate` alone",
+    ),
     ("Bytes to frames", "5,000 events", "botocore", "Bytes to frames"),
     ("Bytes to events", "5,000 events", "botocore", "Bytes to events"),
     ("Converse bytes to message", "5,000 events", "botocore + json", "Converse bytes to message"),

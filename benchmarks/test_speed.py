@@ -8,10 +8,10 @@ from functools import lru_cache
 import pytest
 
 import eventcodec as ec
-from benchmarks import decoding, histories
+from benchmarks import decoding, histories, turns
 from benchmarks.race import HEADLINES, OURS
 
-RACES = [*decoding.races(), *histories.races()]
+RACES = [*turns.races(), *decoding.races(), *histories.races()]
 if os.environ.get("EVENTCODEC_RACES") == "headline":
     RACES = [race for race in RACES if any(race[:2] == each[:2] for each in HEADLINES)]
 MOST_RUNNERS = 3
@@ -23,6 +23,8 @@ SHORTEST_ROUND = 0.002
 def prepared(race):
     gc.unfreeze()
     heat = race.prepare()
+    if heat:
+        getattr(heat.runners[OURS], "prepare", int)()
     answer = heat and heat.answer(heat.runners[OURS]())
     gc.collect()
     gc.freeze()  # The collector stays on, but nobody pays for walking the workload.
@@ -39,13 +41,19 @@ def test_speed(benchmark, race, lane):
     if lane >= len(heat.runners):
         pytest.skip("no further peer")
     name, run = list(heat.runners.items())[lane]
+    setup = getattr(run, "prepare", None)
     started = time.perf_counter()
+    if setup:
+        setup()
     result = run()
     once = time.perf_counter() - started
     assert heat.answer(result) == answer
     del result
-    iterations = max(1, int(SHORTEST_ROUND / once))
-    rounds = max(1 if once > 2 else 3, int(SECONDS_PER_RUNNER / (once * iterations)))
+    iterations = 1 if setup else max(1, int(SHORTEST_ROUND / once))
+    rounds = max(
+        1 if once > 2 else 15 if race.unit == "turn" else 3,
+        int(SECONDS_PER_RUNNER / (once * iterations)),
+    )
     benchmark.group = f"{race.job}: {race.workload}"
     benchmark.extra_info.update(
         job=race.job,
@@ -55,4 +63,4 @@ def test_speed(benchmark, race, lane):
         runner=name,
         compiled=ec.COMPILED,
     )
-    benchmark.pedantic(run, rounds=rounds, iterations=iterations)
+    benchmark.pedantic(run, setup=setup, rounds=rounds, iterations=iterations)

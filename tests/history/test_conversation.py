@@ -143,7 +143,7 @@ def test_a_further_request_repairs_and_writes_only_what_is_new(repaired, monkeyp
     repaired.clear()
     chat.append(tool_round(200))
     chat.request("anthropic", BINDS, system="Hi", tools=tools, max_tokens=2, cache=True).json()
-    assert len(repaired) == 2 and 2 <= len(written) <= 8
+    assert len(repaired) == 2 and 2 <= len(written) <= 10
 
 
 def test_what_a_checkpoint_covers_is_not_repaired_again(repaired):

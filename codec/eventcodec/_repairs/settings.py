@@ -58,8 +58,7 @@ class SettingsFit:
             else:
                 reason = f"tools[{position}] belongs to the {tool.api} API"
                 self._report("tool-definition", reason, True)
-        mended: tuple[Tool | Native, ...] = well_formed(tuple(fitted))
-        return mended
+        return tuple(fitted)
 
     def _fit_tool(self, tool: Tool) -> Tool:
         name = legal_name(tool.name, self._longest_name)
