@@ -24,7 +24,7 @@ def prepared(race):
     gc.unfreeze()
     heat = race.prepare()
     if heat:
-        getattr(heat.runners[OURS], "prepare", int)()
+        getattr(heat.runners[OURS], "prepare", lambda: None)()
     answer = heat and heat.answer(heat.runners[OURS]())
     gc.collect()
     gc.freeze()  # The collector stays on, but nobody pays for walking the workload.

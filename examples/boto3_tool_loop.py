@@ -8,31 +8,28 @@ Each run takes one turn and exits, as if it had crashed. Run it again, and it ca
 import sys
 
 import eventcodec as ec
-from eventcodec.integrations.boto import accelerate
 from eventcodec.testing import FakeBedrock
 
 MODEL = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
-TOOLS = {"tools": [{"toolSpec": {"name": "weather", "inputSchema": {"json": {"type": "object"}}}}]}
+TOOLS = [ec.Tool("weather", "Today's weather", {"properties": {"city": {"type": "string"}}})]
 FORECASTS = {"Oslo": "-3 C", "Lisbon": "16 C"}
 
 
-def take_turn(client, store):
+def take_turn(client, chat):
     """Answer any open tool calls, ask the model, and store its reply."""
-    history = store.load("chat-1")
-    if not history:
-        store.append("chat-1", ec.Message.user("Which is warmer, Oslo or Lisbon?"))
-    elif calls := history[-1].tool_calls:
+    if not chat:
+        chat.append(ec.Message.user("Which is warmer, Oslo or Lisbon?"))
+    elif calls := chat.open_calls:
         results = [ec.ToolResult(call.id, FORECASTS[call.input["city"]]) for call in calls]
-        store.append("chat-1", ec.Message.user(*results))
-    elif history[-1].role == "assistant":
-        return history[-1]
+        chat.append(ec.Message.user(*results))
+    elif chat[-1].role == "assistant":
+        return chat[-1]
 
-    history = store.load("chat-1")
-    request = ec.replay(history, "converse", model=MODEL)
-    response = client.converse_stream(modelId=MODEL, messages=request.messages, toolConfig=TOOLS)
-    reply = ec.read_message(response, "converse", model=MODEL)
-    store.append("chat-1", reply, expected_length=len(history))
-    return reply
+    with ec.send(client, chat.request("converse", MODEL, tools=TOOLS)) as reply:
+        for _ in reply:  # The deltas, to show as they arrive.
+            pass
+    chat.append(reply.message)
+    return reply.message
 
 
 # The rest stands in for Bedrock. With real credentials, use boto3.client("bedrock-runtime").
@@ -55,18 +52,19 @@ def catch_up(client, history):
     """A new fake has issued no signatures, so let it play the earlier turns once more."""
     for position, message in enumerate(history):
         if message.role == "assistant":
-            earlier = ec.replay(history[:position], "converse", model=MODEL)
-            client.converse(modelId=MODEL, messages=earlier.messages, toolConfig=TOOLS)
+            earlier = ec.replay(history[:position], "converse", MODEL, tools=TOOLS)
+            client.converse(**earlier.params())
 
 
 if len(sys.argv) != 2:
     sys.exit(__doc__)
 with FakeBedrock(SCRIPT) as fake, ec.Store(sys.argv[1]) as store:
-    client = accelerate(fake.boto3_client())
-    catch_up(client, store.load("chat-1"))
+    client = fake.boto3_client()
+    chat = store.open("chat-1")
+    catch_up(client, chat)
 
-    print(f"Starting with {store.length('chat-1')} stored messages.")
-    reply = take_turn(client, store)
+    print(f"Starting with {len(chat)} stored messages.")
+    reply = take_turn(client, chat)
     for call in reply.tool_calls:
         print(f"The model calls {call.name}({call.input}). Run this again to carry on.")
     if not reply.tool_calls:

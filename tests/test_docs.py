@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
     *("recipes", "replay", "repairs", "long-conversations", "store", "storage-format"),
-    *("flat-records", "tool-input-preview", "diagnose", "testing"),
+    *("conversations", "flat-records", "tool-input-preview", "diagnose", "testing"),
 ]
 
 
@@ -31,14 +31,9 @@ def test_the_code_on_a_page_runs(name, tmp_path, monkeypatch):
     exec("\n".join(blocks), {"__name__": "__main__"})
 
 
-def test_the_readmes_loop_is_accepted_unless_its_reasoning_is_flattened(tmp_path):
-    script = tmp_path / "loop.py"
-    script.write_text(python_blocks(ROOT / "README.md")[1])
-    exact = subprocess.run([sys.executable, script], capture_output=True, text=True)
-    assert (exact.returncode, exact.stdout.count("accepted:")) == (0, 3)
-    flat = subprocess.run([sys.executable, script, "flatten"], capture_output=True, text=True)
-    assert (flat.returncode, flat.stdout.count("accepted:")) == (1, 1)
-    assert "cannot be modified" in flat.stderr.splitlines()[-1]
+def test_the_readmes_loop_runs_to_its_answer():
+    (program,) = python_blocks(ROOT / "README.md")
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "It is snowing."
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -376,3 +376,11 @@ def test_an_accepted_request_survives(path):
     assert not any(repair.lossy for repair in request.repairs)
     exact = ec.write_messages(parsed.history, api, vendor=request.vendor)
     assert spelled_out(json.loads(msgspec.json.encode(exact))) == spelled_out(body["messages"])
+
+
+@pytest.mark.parametrize("api", APIS)
+def test_half_a_surrogate_pair_in_a_tool_is_mended_and_reported(api):
+    tool = ec.Tool("f", "half \ud83d", {"properties": {"\ud83d": {}}})
+    request = ec.replay([user("Hi")], api, None, tools=[tool])
+    assert request.json().decode().count("\ufffd") == 2
+    assert [(each.rule, each.position) for each in request.repairs] == [("lone-surrogate", -1)]
