@@ -3,10 +3,12 @@ import cython
 from eventcodec.jsonscan cimport check_cost
 
 cdef object _convert
+cdef Py_ssize_t _SMALL_PAYLOAD
 
 @cython.final
 cdef class DeltaDecoder:
     cdef object _schema, _decode
+    cdef bint _may_recurse
 
-    cpdef decode(self, object payload, Py_ssize_t max_depth, long long max_size)
-    cpdef convert(self, object value, dict rest)
+    cpdef decode(self, bytes payload, Py_ssize_t max_depth, long long max_size)
+    cpdef convert(self, dict value, dict rest)

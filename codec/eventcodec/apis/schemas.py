@@ -6,55 +6,63 @@ from an event that is already a dict. An assembler sees only the schema and what
 
 from __future__ import annotations
 
-from functools import cache, reduce
-from operator import or_
+from functools import cache
 from typing import Annotated, Any, get_args
 
 import msgspec
 
+from eventcodec.apis.members import without
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.jsonscan import check_cost
 
 Index = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
+_SMALL_PAYLOAD = 64 * 1024
+
 
 class Schema(msgspec.Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
-    """The base of schemas. It refuses unknown members, so that none is dropped unseen."""
+    """The base of schemas. It refuses unknown members, so that none is dropped unseen.
+
+    No field may be free-form, as nothing would then bound its depth.
+    """
 
 
 class DeltaSchema(Schema, kw_only=True):
     """The base for a whole delta. It names the members that are only transport, to drop them."""
 
-    obfuscation: Any = None
-    sequence_number: Any = None
+    obfuscation: str | None = None
+    sequence_number: int | None = None
 
 
 TRANSPORT = DeltaSchema.__struct_fields__
 
 
 class DeltaDecoder:
-    """Fills a schema from payloads and dicts. A payload may also be one of the `others`."""
+    """Fills one schema from payloads and from dicts."""
 
-    def __init__(self, schema: type[DeltaSchema], *others: type[Schema]) -> None:
+    def __init__(self, schema: type[DeltaSchema]) -> None:
         self._schema = schema
-        self._decode = msgspec.json.Decoder(reduce(or_, others, schema)).decode
+        self._decode = msgspec.json.Decoder(schema).decode
+        self._may_recurse = _has_tag(schema)  # Looking for a tag, msgspec skips by recursion.
 
     def decode(self, payload: bytes, max_depth: int, max_size: int) -> Any:
         """The payload in this schema, or `None` if it holds anything else."""
-        check_cost(payload, max_depth, max_size)  # Looking for a tag, msgspec skips by recursion.
+        if len(payload) > (2 * max_depth if self._may_recurse else _SMALL_PAYLOAD):
+            check_cost(payload, max_depth, max_size)
         try:
             return self._decode(payload)
         except (msgspec.DecodeError, ValueError, RecursionError):
             return None
 
-    def convert(self, value: Any, rest: dict[str, Any]) -> Any:
+    def convert(self, value: dict[str, Any], rest: dict[str, Any]) -> Any:
         """The value in this schema. Unknown members go to `rest`, nested as they were."""
         try:
             return _convert(value, self._schema)
         except (msgspec.ValidationError, ValueError):
             pass
+        known = _known_part(without(value, TRANSPORT), [self._schema], rest)
         try:
-            return _convert(_known_part(value, [self._schema], rest), self._schema)
+            return _convert(known, self._schema)
         except (msgspec.ValidationError, ValueError) as error:
             raise ProtocolError(f"a delta is malformed: {excerpt(str(error))}") from None
 
@@ -82,6 +90,11 @@ def _known_part(value: Any, schemas: list[Any], rest: dict[str, Any]) -> Any:
         elif member is not None:
             rest[name] = member
     return known
+
+
+def _has_tag(schema: Any) -> bool:
+    inner = [each for schemas in _members(schema).values() for each in schemas]
+    return schema.__struct_config__.tag is not None or any(map(_has_tag, inner))
 
 
 @cache

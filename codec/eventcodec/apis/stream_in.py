@@ -117,8 +117,9 @@ class Assembler:
     def name_model(self, model: str) -> None:
         """Note the model that the stream names. The caller's own name for it stands."""
         origin = self.draft.origin
-        name = model if origin.model is None else origin.model
-        self.draft.origin = Origin(origin.api, name, origin.vendor or vendor_of(model))
+        if origin.model is None or not origin.vendor:
+            name = model if origin.model is None else origin.model
+            self.draft.origin = Origin(origin.api, name, origin.vendor or vendor_of(model))
 
     def switch_model(self, model: str) -> None:
         """Note that this model answers, and not the one that was asked."""

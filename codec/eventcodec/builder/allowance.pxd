@@ -1,6 +1,6 @@
 import cython
 
-from eventcodec.jsontext cimport measure_object, weigh
+from eventcodec.jsontext cimport measure_object, text_size, weigh
 
 cdef object Citation, Struct, astuple
 cdef Py_ssize_t _BLOCK_SIZE, _WRAPPING
@@ -13,11 +13,13 @@ cdef class Allowance:
 
     cdef spend(self, long long size)
     cdef spend_on_data(self, object value)
-    cdef spend_on_member(self, object name, object value)
     cdef spend_on_block(self, object block)
+    cdef spend_on_citation(self, object citation)
 
     @cython.locals(size=cython.longlong)
     cdef bint spend_on_input(self, str arguments) except -1
 
     cdef Py_ssize_t size_of_input(self, str arguments) except -2
-    cdef _spend_on_fields(self, tuple fields)
+
+@cython.locals(size=Py_ssize_t)
+cdef Py_ssize_t _size_of(tuple fields, Py_ssize_t max_depth) except -1

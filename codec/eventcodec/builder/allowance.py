@@ -6,7 +6,7 @@ from msgspec import Struct
 from msgspec.structs import astuple
 
 from eventcodec.errors import LimitError
-from eventcodec.jsontext import measure_object, weigh
+from eventcodec.jsontext import measure_object, text_size, weigh
 from eventcodec.limits import Limits
 from eventcodec.message import Citation
 
@@ -30,16 +30,12 @@ class Allowance:
         """Pay for free-form data. Raises where it is too deep, or has no JSON form."""
         self.spend(weigh(value, self._max_depth))
 
-    def spend_on_member(self, name: str, value: object) -> None:
-        self.spend(weigh(name, self._max_depth) + weigh(value, self._max_depth, 1))
-
     def spend_on_block(self, block: Struct) -> None:
-        """Pay for a block or a citation, with all that it holds."""
-        self.spend(_BLOCK_SIZE)
-        # A citation's fields share their text with its `extra`, which has it as it arrived.
-        self._spend_on_fields(
-            (block.extra,) if type(block) is Citation and block.extra else astuple(block)
-        )
+        """Pay for a block, with all that it holds."""
+        self.spend(_BLOCK_SIZE + _size_of(astuple(block), self._max_depth + _WRAPPING))
+
+    def spend_on_citation(self, citation: Citation) -> None:
+        self.spend(_size_of((citation,), self._max_depth + _WRAPPING))
 
     def spend_on_input(self, arguments: str) -> bool:
         """Whether a call's input is an object. Its values count, as its user will parse them."""
@@ -52,13 +48,20 @@ class Allowance:
         """The memory for the values in a call's input, or -1 if it is not a whole object."""
         return measure_object(arguments, self._max_depth, self._left)
 
-    def _spend_on_fields(self, fields: tuple[object, ...]) -> None:
-        for field in fields:
-            if not field:
-                continue
-            if type(field) is tuple:
-                self._spend_on_fields(field)
-            elif type(field) is not str and isinstance(field, Struct):
-                self.spend_on_block(field)
-            else:
-                self.spend(weigh(field, self._max_depth + _WRAPPING))
+
+def _size_of(fields: tuple[object, ...], max_depth: int) -> int:
+    size = 0
+    for field in fields:
+        if not field:
+            continue
+        if type(field) is str:
+            size += text_size(field)
+        elif type(field) is tuple:
+            size += _size_of(field, max_depth)
+        elif type(field) is Citation and field.extra:  # Its other fields share their text with it.
+            size += _BLOCK_SIZE + weigh(field.extra, max_depth)
+        elif isinstance(field, Struct):
+            size += _BLOCK_SIZE + _size_of(astuple(field), max_depth)
+        else:
+            size += weigh(field, max_depth)
+    return size

@@ -173,7 +173,7 @@ class IndexedBlocks:
             draft.signature.append(piece)
 
     def cite(self, index: int, citation: Citation) -> None:
-        self._allowance.spend_on_block(citation)
+        self._allowance.spend_on_citation(citation)
         self._join(index, Text).items.append(citation)
 
     def extend_result(self, index: int, block: ResultBlock) -> None:

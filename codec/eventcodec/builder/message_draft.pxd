@@ -12,7 +12,7 @@ cdef object Message, Native, Text, ToolCall, UNMAPPED, force_setattr
 cdef class MessageDraft:
     cdef readonly IndexedBlocks blocks
     cdef readonly object limits
-    cdef readonly bint started, stopped
+    cdef readonly bint shows_deltas, started, stopped
     cdef public object origin, role, stop_reason, usage
     cdef public bint is_streamed, has_last_event, filtered
     cdef Allowance _allowance

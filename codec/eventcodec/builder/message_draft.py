@@ -37,6 +37,7 @@ class MessageDraft:
         self._list = BlockList(self._allowance, limits.max_blocks, shows_deltas)
         self.blocks = IndexedBlocks(self._list, self._allowance)
         self.limits = limits
+        self.shows_deltas = shows_deltas
         self.origin = origin
         self.role: Role = "assistant"
         self.stop_reason: str | None = None
@@ -67,17 +68,18 @@ class MessageDraft:
 
     def annotate(self, api: str, fields: dict[str, Any]) -> None:
         """Keep fields in `extra`. A later value replaces an earlier one."""
+        if fields:
+            self._allowance.spend_on_data(fields)
         for name, value in fields.items():
             if name == UNMAPPED:
                 self.keep(api, {name: value})
             elif value is not None:
-                self._allowance.spend_on_member(name, value)
                 self._extra.setdefault(api, {})[name] = value
 
     def merge(self, api: str, name: str, members: dict[str, Any]) -> None:
         """Add members to an object in `extra` that arrives in parts."""
         if members:
-            self._allowance.spend_on_member(name, members)
+            self._allowance.spend_on_data(members)
             self._merged.setdefault((api, name), {}).update(members)
 
     def keep(self, api: str, event: object) -> None:

@@ -13,10 +13,13 @@ cdef class Head:
     cdef Py_ssize_t size
     cdef long long frame_size
     cdef object checksum, headers
+    cdef str event_type
+
+cdef Head _NO_HEAD
 
 @cython.final
 cdef class FrameReader:
-    cdef readonly object headers
+    cdef Head head
     cdef long long _max_frame_size, _max_head_size, _base, _needed
     cdef bytes _data
     cdef bytearray _held

@@ -47,7 +47,6 @@ _LONGEST_SEARCHED = 16 * 1024  # Here, other damage passes for one byte's once i
 _unpack_prelude = struct.Struct(">III").unpack_from
 _pack_lengths = struct.Struct(">II").pack
 _pack_crc = struct.Struct(">I").pack
-_decode_repeated_headers = lru_cache(maxsize=256)(decode_headers)
 
 
 class Frame(Struct, frozen=True, gc=False):
@@ -63,8 +62,18 @@ class Frame(Struct, frozen=True, gc=False):
             raise error
 
 
+def _read_headers(block: bytes) -> tuple[Mapping[str, HeaderValue], str | None]:
+    headers = decode_headers(block)
+    event_type = headers.get(":event-type")
+    is_event = type(event_type) is str and frame_error(headers, b"{}") is None
+    return headers, event_type if is_event else None
+
+
+_read_repeated = lru_cache(maxsize=256)(_read_headers)
+
+
 class Head:
-    """A frame's prelude and headers. `headers` is set once the whole frame has been verified."""
+    """A frame's prelude and headers. They are parsed once the whole frame has been verified."""
 
     def __init__(self, encoded: bytes, frame_size: int) -> None:
         self.encoded = encoded
@@ -72,17 +81,19 @@ class Head:
         self.frame_size = frame_size
         self.checksum = crc32(encoded)
         self.headers: Any = None
+        self.event_type: str | None = None  # Unless the frame has none, or is an error.
 
 
+_NO_HEAD = Head(b"", 0)
 # Indexed by frame length. All decoders share it, which is safe as a cached head never changes.
 _heads: list[Head | None] = [None] * _HEAD_SLOTS
 
 
 class FrameReader:
-    """Gives payloads one at a time, leaving each frame's headers in `headers`."""
+    """Gives payloads one at a time, leaving each frame's head in `head`."""
 
     def __init__(self, limits: Limits) -> None:
-        self.headers: Any = None
+        self.head = _NO_HEAD
         self._max_frame_size = limits.max_frame_size
         self._max_head_size = limits.max_headers_size + _PRELUDE_SIZE
         self._data = b""
@@ -139,7 +150,7 @@ class FrameReader:
             raise self._corrupt("message checksum mismatch", "checksum")
         if head.headers is None:
             self._parse_headers(head, slot)
-        self.headers = head.headers
+        self.head = head
         self._position = end
         return payload
 
@@ -188,16 +199,15 @@ class FrameReader:
 
     def _parse_headers(self, head: Head, slot: int) -> None:
         block = head.encoded[_PRELUDE_SIZE:]
+        is_small = head.size <= _LARGEST_CACHED_HEAD
         try:
-            if head.size > _LARGEST_CACHED_HEAD:
-                head.headers = decode_headers(block)
-            else:
-                head.headers = _decode_repeated_headers(block)
-                _heads[slot] = head
+            head.headers, head.event_type = (_read_repeated if is_small else _read_headers)(block)
         except ValueError as error:
             is_duplicate = isinstance(error, DuplicateHeaderError)
             kind: FramingFault = "duplicate_header" if is_duplicate else "malformed"
             raise self._corrupt(f"malformed headers ({error})", kind) from None
+        if is_small:
+            _heads[slot] = head
 
     def _corrupt(self, problem: str, kind: FramingFault) -> FramingError:
         description = f"{problem} in the frame at byte {self.offset()}"
@@ -261,7 +271,7 @@ class FrameDecoderCore(Decoder):
         reader = self._reader
         reader.push(item)
         while (payload := reader.read()) is not None:
-            self._frames.append(Frame(reader.headers, payload))
+            self._frames.append(Frame(reader.head.headers, payload))
 
     def _conclude(self) -> None:
         self._reader.end()

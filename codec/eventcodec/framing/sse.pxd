@@ -1,7 +1,7 @@
 import cython
 
 cdef Py_ssize_t _OPENING_SIZE, _SPLIT_SIZE
-cdef int _LF, _CR, _SPACE
+cdef char _LF, _CR, _SPACE
 
 @cython.locals(view=cython.p_const_char)
 cdef bytes _value(bytes line, Py_ssize_t start)
@@ -21,14 +21,14 @@ cdef class SseReader:
     cdef bytes take_skipped(self)
     cpdef push(self, bytes chunk)
 
-    @cython.locals(data=bytes, start=Py_ssize_t)
-    cpdef bytes read(self)
+    @cython.locals(chunk=bytes, data=bytes, start=Py_ssize_t)
+    cdef bytes _read_large_chunk(self)
 
-    @cython.locals(last=int, lines=list, unended=bytes)
+    @cython.locals(ends_crlf=bint, lines=list, unended=bytes)
     cdef _split(self, bytes chunk)
 
     @cython.locals(lines=list, position=Py_ssize_t, line=bytes, data=bytes)
-    cdef bytes _read_lines(self)
+    cpdef bytes read(self)
 
     cpdef bytes end(self)
 

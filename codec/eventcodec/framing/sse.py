@@ -35,7 +35,7 @@ class SseReader:
         self.skipped: bytearray | None = None
         self._unsplit: bytes | None = None
         self._split_position = 0
-        self._lines: list[bytes] = []
+        self._lines = [b""]  # The last has not ended, and is read from `_open_line` once it has.
         self._next_line = 0
         self._open_line = bytearray()
         self._after_cr = False  # The last chunk ended in CR, so a leading LF ends no line.
@@ -74,33 +74,25 @@ class SseReader:
             self._split(chunk)
 
     def _split(self, chunk: bytes) -> None:
-        last = chunk[len(chunk) - 1]
-        lines = chunk.splitlines()  # For bytes, only CR, LF and CRLF end a line.
-        if self._after_cr and chunk[0] == _LF:
-            del lines[0]
-        self._after_cr = last == _CR
-        unended = b"" if last in (_LF, _CR) else lines.pop()
-        if lines and self._open_line:
+        ends_crlf = self._after_cr and chunk[0] == _LF
+        self._after_cr = chunk[len(chunk) - 1] == _CR
+        if ends_crlf:
+            chunk = chunk[1:]
+        if _CR in chunk:  # It is rare, and `splitlines` is much slower than `split`.
+            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        lines = chunk.split(b"\n")
+        if self._open_line and len(lines) > 1:
             lines[0] = b"".join((self._open_line, lines[0]))
             self._open_line = bytearray()
-        if unended:
+        if unended := lines[-1]:
             self._open_line += unended
         self._lines = lines
         self._next_line = 0
 
     def read(self) -> bytes | None:
         """The next event's data, or `None` until more input arrives."""
-        while (data := self._read_lines()) is None and self._unsplit is not None:
-            start = self._split_position
-            self._split_position += _SPLIT_SIZE
-            self._split(self._unsplit[start : self._split_position])
-            if self._split_position >= len(self._unsplit):
-                self._unsplit = None
-        return data
-
-    def _read_lines(self) -> bytes | None:
         lines = self._lines
-        for position in range(self._next_line, len(lines)):
+        for position in range(self._next_line, len(lines) - 1):
             line = lines[position]
             if self._size + len(line) > self._max_event_size:
                 raise self._too_large()
@@ -125,7 +117,20 @@ class SseReader:
         self._next_line = len(lines)
         if self._size + len(self._open_line) > self._max_event_size:
             raise self._too_large()
-        return None
+        return None if self._unsplit is None else self._read_large_chunk()
+
+    def _read_large_chunk(self) -> bytes | None:
+        """Split more of it, a part at a time, until an event is whole."""
+        chunk, self._unsplit = self._unsplit or b"", None
+        data = None
+        while data is None and self._split_position < len(chunk):
+            start = self._split_position
+            self._split_position += _SPLIT_SIZE
+            self._split(chunk[start : self._split_position])
+            data = self.read()
+        if self._split_position < len(chunk):
+            self._unsplit = chunk
+        return data
 
     def end(self) -> bytes | None:
         """The data of an event that the input stopped inside: empty if it had none yet."""
@@ -134,11 +139,7 @@ class SseReader:
         if unended:
             self.push(b"\n")
             self.read()
-        opening = arrived.removeprefix(BOM_UTF8).lstrip()[: len(b"retry:")]
-        is_stream = self._dispatched or self._data is not None or BOM_UTF8.startswith(opening)
-        for field in _FIELDS:
-            is_stream = is_stream or opening.startswith(field) or field.startswith(opening)
-        if not is_stream:
+        if not (self._dispatched or self._data is not None or _may_open_stream(arrived)):
             raise FramingError(
                 f"not a stream of server-sent events; the body begins {excerpt(arrived)}"
             )
@@ -181,6 +182,12 @@ class SseReader:
         )
 
 
+def _may_open_stream(arrived: bytes) -> bool:
+    opening = arrived.removeprefix(BOM_UTF8).lstrip()[: len(b"retry:")]
+    is_cut_short = any(whole.startswith(opening) for whole in (BOM_UTF8, *_FIELDS))
+    return is_cut_short or opening.startswith(_FIELDS)
+
+
 def _value(line: bytes, start: int) -> bytes:
     if len(line) <= start:
         return b""
@@ -189,7 +196,7 @@ def _value(line: bytes, start: int) -> bytes:
 
 
 def _event_spans(body: bytes) -> Iterator[tuple[int, int]]:
-    # The reader cannot say: it splits a chunk in one call, which forgets how long each ending was.
+    # The reader cannot say: it splits a chunk in one call, with every line ending made alike.
     start = 0
     for blank in re.finditer(_BLANK_LINES, body):
         yield start, blank.end()

@@ -17,7 +17,6 @@ from eventcodec.framing.decoder import as_bytes
 READ_SIZE = 64 * 1024
 
 _IN_MEMORY = (bytes, bytearray, memoryview, list, tuple, BytesIO)
-_UNCLOSABLE = ("gi_running", "ag_running", "is_closed")
 
 
 def unwrap(source: Any) -> Any:
@@ -115,12 +114,20 @@ def async_items_of(source: Any) -> AsyncIterator[Any]:
 
 def closable(items: Any, source: Any, with_source: bool) -> Iterator[Any]:
     """The iterator that we opened, then the source, less any that would raise if closed now."""
-    opened = [] if items is source else [items]
-    for resource in [*opened, source] if with_source else opened:
-        # Another thread or task may be waiting in a generator. An httpx response that has been
-        # read suits either kind of reader, but only its own kind may close it.
-        if not any(getattr(resource, state, None) is True for state in _UNCLOSABLE):
-            yield resource
+    if items is not source and _may_close(items):
+        yield items
+    if with_source and _may_close(source):
+        yield source
+
+
+def _may_close(resource: Any) -> bool:
+    # Another thread or task may be waiting in a generator. An httpx response that has been read
+    # suits either kind of reader, but only its own kind may close it.
+    return not (
+        getattr(resource, "gi_running", None) is True
+        or getattr(resource, "ag_running", None) is True
+        or getattr(resource, "is_closed", None) is True
+    )
 
 
 async def aclose(resource: Any) -> None:

@@ -1,3 +1,4 @@
+from eventcodec.framing.decoder cimport as_bytes
 from eventcodec.streaming.decoders cimport BuilderCore
 
 cdef object _END

@@ -23,6 +23,7 @@ from eventcodec.errors import (
     excerpt,
     refuse_copy,
 )
+from eventcodec.framing.decoder import as_bytes
 from eventcodec.limits import DEFAULT_LIMITS, Limits
 from eventcodec.message import Message
 from eventcodec.streaming.decoders import BuilderCore, EventDecoder
@@ -91,11 +92,11 @@ class BaseStream:
         elif self._unframer is not None:
             self._take_events(self._unframer.feed(item))
         elif type(item) is bytes or isinstance(item, (bytes, bytearray, memoryview)):
-            self._make_ready(self._builder.feed(item))
+            self._make_ready(self._builder._feed(as_bytes(item)))
         elif isinstance(item, str):
             raise ArgumentError(f"the source gave text, {excerpt(item)}; read it as bytes")
         else:
-            self._make_ready(self._builder.add(item))
+            self._make_ready(self._builder._feed(item))
 
     def _take_events(self, events: Iterable[Event]) -> None:
         self._make_ready([])

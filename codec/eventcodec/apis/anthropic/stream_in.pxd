@@ -8,8 +8,11 @@ from eventcodec.framing.sse cimport SseReader
 from eventcodec.jsontext cimport parse_json
 
 cdef object Native
-cdef tuple _FILLER, _PIECES, _TOKENS
-cdef DeltaDecoder _DELTAS
+cdef str API
+cdef Py_ssize_t _SHORTEST_DELTA, _SHORTEST_STOP
+cdef dict ENDINGS
+cdef tuple _FILLER, _NEEDS_DATA, _SDK_ECHOES, _PIECES, _TOKENS
+cdef DeltaDecoder _DELTAS, _STOPS
 
 cdef class AnthropicEventReader(EventReader):
     cdef SseReader _events
@@ -25,7 +28,7 @@ cdef class AnthropicEventReader(EventReader):
     cdef _check_skipped(self)
 
 cdef class AnthropicAssembler(Assembler):
-    cdef bint _follows_delta, _has_native, _has_message_delta
+    cdef bint _in_block, _has_native, _has_message_delta
     cdef list _opening_blocks
     cdef set _fallback_indexes
 

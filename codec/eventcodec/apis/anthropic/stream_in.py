@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any
 
 from msgspec import field, to_builtins
+from msgspec.json import encode
 from msgspec.structs import replace
 
 from eventcodec.apis.anthropic.errors import anthropic_error, is_error
@@ -80,13 +81,14 @@ class BlockDelta(DeltaSchema, tag="content_block_delta"):
     replayed: bool | None = None  # It was shown before the reply was resumed.
 
 
-class BlockStop(Schema, tag="content_block_stop"):
-    """It ends every run of deltas, and decoding it is quicker than being refused."""
-
+class BlockStop(DeltaSchema, tag="content_block_stop"):
     index: Index
 
 
-_DELTAS = DeltaDecoder(BlockDelta, BlockStop)
+_DELTAS = DeltaDecoder(BlockDelta)
+_STOPS = DeltaDecoder(BlockStop)
+_SHORTEST_STOP = len(encode(BlockStop(0)))
+_SHORTEST_DELTA = len(encode(BlockDelta(0, TextPiece(""))))
 
 
 class AnthropicEventReader(EventReader):
@@ -156,7 +158,7 @@ def _holds_json(text: bytes) -> bool:
 class AnthropicAssembler(Assembler):
     def __init__(self, draft: MessageDraft, identify: Identify) -> None:
         Assembler.__init__(self, draft, identify)
-        self._follows_delta = False
+        self._in_block = False
         self._has_native = False
         self._has_message_delta = False
         self._opening_blocks: list[Block] = []
@@ -168,23 +170,24 @@ class AnthropicAssembler(Assembler):
             self.take_event(sent)
 
     def take_delta(self, payload: bytes) -> bool:
-        # Being refused is slow, and so is searching. What follows a delta is seldom refused.
-        if not self._follows_delta and payload.find(b"content_block_delta") < 0:
+        # A refusal is slow, so a payload is tried only inside a block, and as what it could hold.
+        if not self._in_block or len(payload) < _SHORTEST_STOP:
             return False
-        event: BlockDelta | BlockStop | None = _DELTAS.decode(
-            payload, self.max_depth, self.max_size
-        )
-        self._follows_delta = False
-        if type(event) is BlockDelta:
-            self._follows_delta = True
-            self._piece(event)
-        elif event is not None:
-            self._block_stop(event.index, {})
-        return event is not None
+        if len(payload) < _SHORTEST_DELTA:
+            stop: BlockStop | None = _STOPS.decode(payload, self.max_depth, self.max_size)
+            if stop is not None:
+                self._block_stop(stop.index, {})
+            return stop is not None
+        event: BlockDelta | None = _DELTAS.decode(payload, self.max_depth, self.max_size)
+        if event is None:
+            return False
+        self._piece(event)
+        return True
 
     def take_event(self, event: Event) -> None:
         kind = event.get("type")
         if kind == "content_block_delta":
+            self._in_block = True  # Its start may have been lost.
             self._block_delta(event)
         elif kind == "content_block_stop":
             del event["type"]
@@ -214,6 +217,7 @@ class AnthropicAssembler(Assembler):
 
     def _known_event(self, kind: str, event: Event) -> None:
         if kind == "content_block_start":
+            self._in_block = True
             index = self.index_in(event, "index")
             self._block_start(index, read_block(self.as_json(event.pop("content_block", None))))
             if event:
@@ -296,7 +300,7 @@ class AnthropicAssembler(Assembler):
     def _piece(self, event: BlockDelta) -> None:
         index = event.index
         piece = event.delta
-        replayed = event.replayed
+        replayed = self.draft.shows_deltas and event.replayed
         if replayed:
             self.blocks.mute()
         if self._has_native and self._is_native(index):
@@ -355,6 +359,7 @@ class AnthropicAssembler(Assembler):
             raise ProtocolError(f"a delta arrived for block {index}, which is not open")
 
     def _block_stop(self, index: int, rest: dict[str, Any]) -> None:
+        self._in_block = False
         if not self.blocks.has_seen(index):  # Some blocks are all in their start.
             raise ProtocolError(f"block {index} stopped before it started, so it may be lost")
         incomplete = take_optional(rest, "incomplete", bool)

@@ -6,22 +6,24 @@ from eventcodec.apis.members cimport (
 from eventcodec.apis.schemas cimport DeltaDecoder
 from eventcodec.apis.stream_in cimport Assembler, EventReader
 from eventcodec.framing.aws_errors cimport frame_error
-from eventcodec.framing.eventstream cimport FrameReader
+from eventcodec.framing.eventstream cimport FrameReader, Head
 from eventcodec.jsontext cimport parse_json
 
-cdef str _INDEX, _DROPPED
+cdef str API, _INDEX, _DROPPED
 cdef tuple _SPELLINGS, _TOKENS
-cdef dict _INTERNED
+cdef dict ENDINGS
 cdef frozenset _EVENTS, _STRUCTURES
 cdef DeltaDecoder _DELTAS
 
 cdef class BedrockEventReader(EventReader):
     cdef FrameReader _frames
-    cdef object _headers
-    cdef str _event_type
+    cdef str _event_type, _delta_type
+    cdef bint _has_delta_type
 
     cdef push(self, bytes chunk)
     cdef dict end(self)
+
+    @cython.locals(head=Head)
     cdef bytes read(self)
 
     @cython.locals(name=str, body=dict)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any
 
 from msgspec import field
@@ -42,8 +41,6 @@ _EVENTS = frozenset(
     {"messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop"}
     | {STOP_EVENT, LAST_EVENT}
 )
-# An interned name compares quickly, but Python 3.12 never frees one, so the set is closed.
-_INTERNED = {name: name for name in (*_EVENTS, "chunk")}
 _STRUCTURES = frozenset(
     {"reasoningContent", "citation", "toolUse", "toolResult", "image"}
     | {"usage", "metrics", "trace", "performanceConfig", "serviceTier"}
@@ -89,11 +86,12 @@ _DELTAS = DeltaDecoder(BlockDelta)
 class BedrockEventReader(EventReader):
     """The framing that Bedrock's APIs share: a type in the headers, and a flat, padded payload."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, delta_type: str) -> None:
         EventReader.__init__(self, limits)
+        self._delta_type = delta_type  # That of the frames which hold the content.
         self._frames = FrameReader(limits)
-        self._headers: Mapping[str, object] | None = None
         self._event_type = ""
+        self._has_delta_type = False
 
     def push(self, chunk: bytes) -> None:
         self._frames.push(chunk)
@@ -104,16 +102,13 @@ class BedrockEventReader(EventReader):
 
     def read(self) -> bytes | None:
         payload = self._frames.read()
-        while payload is not None and self._frames.headers is not self._headers:
-            headers = self._frames.headers
-            error = frame_error(headers, payload)
-            if error is not None:
+        while payload is not None and self._frames.head.event_type is not self._event_type:
+            head = self._frames.head
+            if head.event_type is not None:
+                self._event_type = head.event_type
+                self.may_be_delta = self._has_delta_type = head.event_type == self._delta_type
+            elif (error := frame_error(head.headers, payload)) is not None:
                 raise error
-            event_type = headers.get(":event-type")
-            if type(event_type) is str:
-                self._headers = headers
-                self._event_type = _INTERNED.get(event_type, event_type)
-                self.may_be_delta = event_type == "contentBlockDelta"
             elif payload:
                 raise ProtocolError(f"a frame has no :event-type; it holds {excerpt(payload)}")
             else:  # It only keeps the connection alive.
@@ -132,6 +127,9 @@ class BedrockEventReader(EventReader):
 
 
 class ConverseEventReader(BedrockEventReader):
+    def __init__(self, limits: Limits) -> None:
+        BedrockEventReader.__init__(self, limits, "contentBlockDelta")
+
     def parse(self, payload: bytes) -> Event:
         event = BedrockEventReader.parse(self, payload)
         body = event[self._event_type]

@@ -19,6 +19,7 @@ from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.framing.aws_errors import raise_if_exception
 from eventcodec.framing.eventstream import EVENT_STREAM
 from eventcodec.jsontext import parse_json
+from eventcodec.limits import Limits
 
 API = "invoke"
 
@@ -54,11 +55,14 @@ def family_of(first: Event) -> ModelFamily | None:
 
 
 class InvokeEventReader(BedrockEventReader):
+    def __init__(self, limits: Limits) -> None:
+        BedrockEventReader.__init__(self, limits, "chunk")
+
     def read(self) -> bytes | None:
         """The model's own payload, where a chunk holds nothing else. Otherwise, the frame's."""
         payload = BedrockEventReader.read(self)
         self.may_be_delta = False
-        if payload is not None and self._event_type == "chunk":
+        if payload is not None and self._has_delta_type:
             try:
                 payload = _decode_chunk(payload).bytes
             except (ValueError, msgspec.DecodeError):
@@ -71,7 +75,7 @@ class InvokeEventReader(BedrockEventReader):
             event = _model_event(payload, self.max_depth, self.max_size)
         else:
             event = BedrockEventReader.parse(self, payload)
-            if self._event_type != "chunk":
+            if not self._has_delta_type:
                 return event
             event = _unwrap_chunk(event, self.max_depth, self.max_size)
         raise_if_error(event)

@@ -205,7 +205,7 @@ class StockEvents:
 
     def _event(self, payload: bytes) -> Event:
         check_cost(payload, _MAX_DEPTH, _MAX_SIZE)
-        headers = self._frames.headers
+        headers = self._frames.head.headers
         if headers is not self._headers:
             self._headers = headers
             failed = headers.get(":message-type") in _FAILURES
