@@ -6,9 +6,8 @@ bytes -> frames -> events -> Message -> storage -> Message -> next request
 from importlib import import_module as _import_module
 from typing import TYPE_CHECKING
 
-from eventcodec.apis.registry import ending_of
-from eventcodec.apis.vendors import vendor_of
-from eventcodec.builder.deltas import (
+from eventcodec._apis.registry import ApiName, ending_of
+from eventcodec._builder.deltas import (
     BlockEnd,
     BlockStart,
     Delta,
@@ -16,6 +15,20 @@ from eventcodec.builder.deltas import (
     TextDelta,
     ToolInputDelta,
 )
+from eventcodec._framing import eventstream as _eventstream
+from eventcodec._framing.eventstream import Frame, FrameDecoder, encode_frame
+from eventcodec._framing.headers import Int8, Int16, Int32, Int64, Timestamp
+from eventcodec._models import vendor_of
+from eventcodec._streaming.decoders import EventDecoder, MessageBuilder, parse_response
+from eventcodec._streaming.stream import (
+    AsyncMessageStream,
+    MessageStream,
+    aread_message,
+    astream,
+    read_message,
+    stream,
+)
+from eventcodec._tools import Tool
 from eventcodec.errors import (
     ArgumentError,
     ConflictError,
@@ -30,14 +43,12 @@ from eventcodec.errors import (
     ToolInputError,
     TruncatedStreamError,
 )
-from eventcodec.framing import eventstream as _eventstream
-from eventcodec.framing.eventstream import Frame, FrameDecoder, encode_frame
-from eventcodec.framing.headers import Int8, Int16, Int32, Int64, Timestamp
 from eventcodec.limits import Limits
 from eventcodec.message import (
     Block,
     Checkpoint,
     Citation,
+    Ending,
     Entry,
     Json,
     Media,
@@ -53,43 +64,44 @@ from eventcodec.message import (
     ToolResult,
     Usage,
 )
-from eventcodec.streaming.decoders import EventDecoder, MessageBuilder, parse_response
-from eventcodec.streaming.stream import (
-    AsyncMessageStream,
-    MessageStream,
-    aread_message,
-    astream,
-    read_message,
-    stream,
-)
-from eventcodec.streaming.whole import parse_messages
 
 if TYPE_CHECKING:
-    from eventcodec.builder.preview import PartialInput, PreviewChange, ToolInputPreview
-    from eventcodec.history.budget import Budget
-    from eventcodec.history.compaction import CompactionPlan, plan_compaction
-    from eventcodec.history.diagnosis import Diagnosis, diagnose
-    from eventcodec.history.facts import ModelFacts, facts_for
-    from eventcodec.history.flat import from_flat, to_flat
-    from eventcodec.history.replay import replay
-    from eventcodec.history.request import Repair, Request
-    from eventcodec.serialization.formats import dumps, loads
-    from eventcodec.storage.async_store import AsyncStore
-    from eventcodec.storage.store import Store
+    from eventcodec._builder.preview import PartialInput, PreviewChange, ToolInputPreview
+    from eventcodec._history.budget import Budget
+    from eventcodec._history.compaction import CompactionPlan, plan_compaction
+    from eventcodec._history.diagnosis import Diagnosis, diagnose
+    from eventcodec._history.exchange import (
+        ParsedRequest,
+        parse_messages,
+        parse_request,
+        write_messages,
+    )
+    from eventcodec._history.replay import facts_for, replay
+    from eventcodec._history.request import Request
+    from eventcodec._repairs.facts import ModelFacts
+    from eventcodec._repairs.rule import Repair
+    from eventcodec._storage.async_store import AsyncStore
+    from eventcodec._storage.document.formats import dumps, loads
+    from eventcodec._storage.flat import from_flat, to_flat
+    from eventcodec._storage.store import Store
+    from eventcodec._streaming.retries import is_retryable
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
     _LAZY = {
-        "builder.preview": ("PartialInput", "PreviewChange", "ToolInputPreview"),
-        "history.budget": ("Budget",),
-        "history.compaction": ("CompactionPlan", "plan_compaction"),
-        "history.diagnosis": ("Diagnosis", "diagnose"),
-        "history.facts": ("ModelFacts", "facts_for"),
-        "history.flat": ("from_flat", "to_flat"),
-        "history.replay": ("replay",),
-        "history.request": ("Repair", "Request"),
-        "storage.async_store": ("AsyncStore",),
-        "serialization.formats": ("dumps", "loads"),
-        "storage.store": ("Store",),
+        "_builder.preview": ("PartialInput", "PreviewChange", "ToolInputPreview"),
+        "_history.budget": ("Budget",),
+        "_history.compaction": ("CompactionPlan", "plan_compaction"),
+        "_history.diagnosis": ("Diagnosis", "diagnose"),
+        "_history.exchange": ("ParsedRequest", "parse_messages", "parse_request", "write_messages"),
+        "_storage.flat": ("from_flat", "to_flat"),
+        "_history.replay": ("facts_for", "replay"),
+        "_history.request": ("Request",),
+        "_repairs.facts": ("ModelFacts",),
+        "_repairs.rule": ("Repair",),
+        "_storage.async_store": ("AsyncStore",),
+        "_storage.document.formats": ("dumps", "loads"),
+        "_storage.store": ("Store",),
+        "_streaming.retries": ("is_retryable",),
     }
 
     def __getattr__(name: str) -> object:
@@ -103,13 +115,14 @@ else:
         return sorted({*globals(), *__all__})
 
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 COMPILED = not _eventstream.__file__.endswith((".py", ".pyc"))
 """Whether the compiled build is loaded. Both builds come from the same source."""
 
 __all__ = [
     "COMPILED",
+    "ApiName",
     "ArgumentError",
     "AsyncMessageStream",
     "AsyncStore",
@@ -123,6 +136,7 @@ __all__ = [
     "ConflictError",
     "Delta",
     "Diagnosis",
+    "Ending",
     "Entry",
     "EventCodecError",
     "EventDecoder",
@@ -143,6 +157,7 @@ __all__ = [
     "ModelFacts",
     "Native",
     "Origin",
+    "ParsedRequest",
     "PartialInput",
     "PreviewChange",
     "ProtocolError",
@@ -161,6 +176,7 @@ __all__ = [
     "Text",
     "TextDelta",
     "Timestamp",
+    "Tool",
     "ToolCall",
     "ToolInputDelta",
     "ToolInputError",
@@ -176,8 +192,10 @@ __all__ = [
     "ending_of",
     "facts_for",
     "from_flat",
+    "is_retryable",
     "loads",
     "parse_messages",
+    "parse_request",
     "parse_response",
     "plan_compaction",
     "read_message",
@@ -185,4 +203,5 @@ __all__ = [
     "stream",
     "to_flat",
     "vendor_of",
+    "write_messages",
 ]

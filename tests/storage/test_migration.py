@@ -1,23 +1,20 @@
 """From schema version 1 to 2, and beside workers of the release that wrote version 1."""
 
-import io
 import os
 import signal
 import subprocess
 import sys
-import tarfile
 import time
 from itertools import count
 
 import pytest
 
 import eventcodec as ec
-from eventcodec.storage import migration
+from eventcodec._storage import migration
 from tests.storage.support import contents, finish, is_postgres, key, outsider, write_version_1
 from tests.storage.version_1 import CONVERSATIONS
 
 A, B, C = (ec.Message.user(text) for text in "abc")
-RELEASE = "4940a83"
 
 WORKER = """
 import sys, eventcodec as ec
@@ -29,22 +26,6 @@ for line in sys.stdin:
     except ec.StorageError as error:
         print("StorageError:", error, flush=True)
 """
-
-
-@pytest.fixture(scope="session")
-def released_code(request, tmp_path_factory):
-    try:
-        archive = subprocess.check_output(
-            ["git", "archive", RELEASE, "codec"], cwd=request.config.rootpath
-        )
-    except (OSError, subprocess.CalledProcessError):
-        pytest.skip(f"needs git, and the history with commit {RELEASE}")
-    folder = tmp_path_factory.mktemp("released")
-    with tarfile.open(fileobj=io.BytesIO(archive)) as files:
-        for member in filter(tarfile.TarInfo.isfile, files):
-            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / member.name).write_bytes(files.extractfile(member).read())
-    return str(folder / "codec")
 
 
 @pytest.fixture
@@ -267,3 +248,13 @@ def test_what_a_killed_old_worker_stored_is_migrated(location, old_worker):
     with ec.Store(location) as store:
         store.append("chat", B)
     assert contents(location) == {"chat": [A] * 200 + [B]}
+
+
+def test_a_write_that_is_given_up_during_its_migration_is_not_made(location, sql, monkeypatch):
+    write_version_1(location, {"chat": [A]})
+    create = migration.create_tables
+    monkeypatch.setattr(migration, "create_tables", lambda to: (to.deadline.abandon(), create(to)))
+    with ec.Store(location) as store, pytest.raises(ec.StorageError, match="nothing was written"):
+        store.append("chat", B)
+    assert contents(location) == {"chat": [A]}
+    assert version(sql) == (1 if is_postgres(location) else 2)
