@@ -19,7 +19,7 @@ _REDIRECT = 300
 _CONFLICT = 409
 
 
-class Refusal:
+class ErrorResponse:
     """Gathers the body of a response that has an error status."""
 
     def __init__(self, status: int, headers: Mapping[str, str]) -> None:

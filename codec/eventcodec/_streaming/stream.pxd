@@ -5,7 +5,7 @@ cdef object _END
 
 cdef class BaseStream:
     cdef object __weakref__
-    cdef object _source, _failure, _refusal, _unframer
+    cdef object _source, _failure, _error_response, _unframer
     cdef BuilderCore _builder
     cdef list _ready
     cdef Py_ssize_t _position

@@ -16,7 +16,7 @@ from eventcodec._apis.stream_in import Event
 from eventcodec._builder.deltas import Delta
 from eventcodec._framing.decoder import as_bytes
 from eventcodec._streaming.decoders import BuilderCore, EventDecoder
-from eventcodec._streaming.failures import Refusal, as_service_error, attach_partial, is_bug
+from eventcodec._streaming.failures import ErrorResponse, as_service_error, attach_partial, is_bug
 from eventcodec._streaming.origin import UNSTATED, Model
 from eventcodec._streaming.sources import (
     aclose,
@@ -57,7 +57,7 @@ class BaseStream:
         self._failure: Exception | None = None
         status = status_of(source)
         refused = status is not None and status >= 300
-        self._refusal = Refusal(status or 0, source.headers) if refused else None
+        self._error_response = ErrorResponse(status or 0, source.headers) if refused else None
         other = None if status is None else reframed_as(find_api(api), media_type_of(source))
         self._unframer = None if other is None else EventDecoder(other.name, limits=limits)
 
@@ -87,8 +87,8 @@ class BaseStream:
 
     def _take(self, item: Any) -> None:
         """Take a chunk or an event, once all that was ready has been delivered."""
-        if self._refusal is not None:
-            self._refusal.take(item)
+        if self._error_response is not None:
+            self._error_response.take(item)
         elif self._unframer is not None:
             self._take_events(self._unframer.feed(item))
         elif type(item) is bytes or isinstance(item, (bytes, bytearray, memoryview)):
@@ -115,8 +115,8 @@ class BaseStream:
         """The source has no more to give."""
         if self._ended:
             return
-        if self._refusal is not None:
-            raise self._refusal.error()
+        if self._error_response is not None:
+            raise self._error_response.error()
         if self._unframer is not None:
             self._take_events(self._unframer.close())
         try:
@@ -151,7 +151,7 @@ class BaseStream:
         if isinstance(error, EventCodecError) and not isinstance(error, TruncatedStreamError):
             return error
         found = None if isinstance(error, StreamError) else as_service_error(error)
-        if found is None and self._builder._error is None and self._refusal is None:
+        if found is None and self._builder._error is None and self._error_response is None:
             try:
                 self._end()  # The last event may lack only its blank line.
             except StreamError as fault:
