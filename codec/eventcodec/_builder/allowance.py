@@ -59,7 +59,7 @@ def _size_of(fields: tuple[object, ...], max_depth: int) -> int:
         elif type(field) is tuple:
             size += _size_of(field, max_depth)
         elif type(field) is Citation and field.extra:  # Its other fields share their text with it.
-            size += _BLOCK_SIZE + weigh(field.extra, max_depth)
+            size += weigh(field.extra, max_depth)
         elif isinstance(field, Struct):
             size += _BLOCK_SIZE + _size_of(astuple(field), max_depth)
         else:
