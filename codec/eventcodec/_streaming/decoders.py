@@ -119,7 +119,7 @@ class BuilderCore(Decoder):
         self._assembler.close()
 
     def _take_decoded(self) -> list[Delta]:
-        return self._draft.take_deltas()
+        return self._draft.take_deltas() if self._draft.shows_deltas else []
 
     def _is_over(self) -> bool:
         """Whether the API's last event has come, so that the rest of the input may be missing."""
