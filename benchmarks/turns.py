@@ -179,12 +179,14 @@ def further_request(count):
         return len(chat.request(*target).json())
 
     ours, _ = history(count)
+    further = NextRound(ours, encode, "converse", wire.CLAUDE)
     body = ec.replay(ours, "converse", wire.CLAUDE).json()
-    runners = {
-        OURS: NextRound(ours, encode, "converse", wire.CLAUDE),
-        "floor": lambda: len(bytearray(body)),
-    }
-    return Heat(1, runners)
+
+    def copy():
+        return len(bytearray(body))
+
+    copy.prepare = further.prepare  # So that the processor's caches are no warmer for it.
+    return Heat(1, {OURS: further, "floor": copy})
 
 
 def after_checkpoint(covered):

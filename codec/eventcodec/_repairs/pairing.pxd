@@ -18,4 +18,5 @@ cdef class Pairing(Rule):
     @cython.locals(sent_ids=list)
     cdef _place_result(self, object result, Turn turn, dict awaited, list results, list others)
 
+    cdef bint _is_used(self, object id) except -1
     cdef _invent_results(self, Turn reply, dict awaited, list results)

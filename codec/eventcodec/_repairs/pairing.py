@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from hashlib import sha256
-from typing import Any
+from typing import Any, Self
 
 from msgspec.structs import replace
 
@@ -41,8 +41,19 @@ class Pairing(Rule):
         self._is_legal_id = re.compile(pattern).fullmatch
         self._keeps_open = keeps_open
         self._used_ids: set[str] = set()
+        self._parents_ids: Container[str] = ()  # In a fork, those used before it.
         self._attempts: dict[str, int] = {}  # For each stored id, how many others it has had.
         self._running: dict[str, str] = {}  # From stored ids to sent ones.
+
+    def fork(self) -> Self:
+        """It reads the ids in place, as a copy would cost more the longer the history is."""
+        used_ids, self._used_ids = self._used_ids, set()
+        twin = Rule.fork(self)
+        self._used_ids = twin._parents_ids = used_ids
+        return twin
+
+    def _is_used(self, id: str) -> bool:
+        return id in self._used_ids or id in self._parents_ids
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         paired: list[Turn] = []
@@ -107,7 +118,7 @@ class Pairing(Rule):
                 continue
             sent_id = stored_id = call.id
             if not call.server:
-                if sent_id in used_ids or not self._is_legal_id(sent_id):
+                if self._is_used(sent_id) or not self._is_legal_id(sent_id):
                     sent_id = self._new_id(stored_id)
                     blocks[position] = replace(call, id=sent_id)
                     reason = f"{excerpt(stored_id)} is sent as {excerpt(sent_id)}"
@@ -123,7 +134,7 @@ class Pairing(Rule):
             digest = sha256(f"{attempt}:{stored_id}".encode()).hexdigest()[:9]
             if self.target.facts.tool_ids != "nine":
                 digest = f"{legal_name(stored_id, 54)}_{digest}"
-            if digest not in self._used_ids:
+            if not self._is_used(digest):
                 return digest
 
     def _place_result(
