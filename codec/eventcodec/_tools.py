@@ -55,12 +55,16 @@ class Settings(Struct, frozen=True, kw_only=True):
 
     def __post_init__(self) -> None:
         limit = self.max_tokens
-        if limit is not None and (type(limit) is not int or limit < 1):
-            raise ArgumentError(f"max_tokens must be 1 or more, not {excerpt(limit)}")
+        if limit is not None and (type(limit) is not int or limit < 0):
+            raise ArgumentError(f"max_tokens must be 0 or more, not {excerpt(limit)}")
         for name, value, most in (("temperature", self.temperature, 2), ("top_p", self.top_p, 1)):
             is_number = isinstance(value, int | float) and type(value) is not bool
             if value is not None and not (is_number and 0 <= value <= most):
                 raise ArgumentError(f"{name} must be from 0 to {most}, not {excerpt(value)}")
+            if value is not None and type(value) not in (int, float):  # Such as NumPy's.
+                force_setattr(self, name, float(value))
+        if not isinstance(self.stop, tuple | str):
+            raise ArgumentError(f"stop must be a string or a list, not {excerpt(self.stop)}")
         for sequence in self.stop:
             if not isinstance(sequence, str) or not sequence:
                 raise ArgumentError(f"stop takes strings that are not empty: {excerpt(sequence)}")
@@ -75,7 +79,7 @@ class Settings(Struct, frozen=True, kw_only=True):
                 names.add(tool.name)
         choice = self.tool_choice
         if type(choice) is Tool:
-            if self.tools is not None and choice.name not in names:
+            if self.tools is not None and choice.name not in map(name_of, self.tools):
                 raise ArgumentError(f"tool_choice is {excerpt(choice.name)}, which is not in tools")
         elif choice not in (None, "auto", "required", "none"):
             raise ArgumentError(
@@ -83,6 +87,15 @@ class Settings(Struct, frozen=True, kw_only=True):
             )
         elif choice == "required" and self.tools == ():
             raise ArgumentError("tool_choice is 'required', but there are no tools")
+
+
+def name_of(tool: Tool | Native) -> str | None:
+    """An API spells a name as a member of the tool, or of the one object that the tool wraps."""
+    if isinstance(tool, Tool):
+        return tool.name
+    owners = [tool.data, *tool.data.values()] if len(tool.data) == 1 else [tool.data]
+    names = [owner.get("name") for owner in owners if isinstance(owner, Mapping)]
+    return next((name for name in names if isinstance(name, str) and name), None)
 
 
 def as_tools(tools: Tools, api: str) -> tuple[Tool | Native, ...]:

@@ -226,3 +226,29 @@ def test_a_wrong_value_anywhere_never_crashes(cli, source):
         for target in ("converse", "anthropic"):
             statuses.add(cli("replay", "--api", target, "-m", CLAUDE, given=body).status)
     assert statuses == {0, 3}
+
+
+def replayed(cli, body, *options):
+    return cli("replay", *options, given=json.dumps(body).encode())
+
+
+def test_the_members_of_a_tool_choice_go_with_it_or_are_reported(cli):
+    choice = {"type": "auto", "disable_parallel_tool_use": True}
+    body = ANTHROPIC | {"tool_choice": choice}
+    assert replayed(cli, body, "--api", "invoke", "--model", CLAUDE).json["tool_choice"] == choice
+    crossed = replayed(cli, body, "--api", "converse", "--model", CLAUDE)
+    assert "tool_choice: left out" in crossed.messages
+    forced = ANTHROPIC | {"tool_choice": choice | {"type": "any"}}
+    assert "tool_choice" not in replayed(cli, forced, "--model", "claude-opus-5-6").json
+
+
+def test_the_choice_of_a_server_tool_goes_when_the_tools_do(cli):
+    config = {"tools": [{"systemTool": {"name": "g"}}], "toolChoice": {"tool": {"name": "g"}}}
+    body = CONVERSE | {"toolConfig": config, "modelId": CLAUDE}
+    assert replayed(cli, body).json["toolConfig"] == config
+    assert "toolConfig" not in replayed(cli, body, "--no-tools").json
+
+
+def test_the_version_of_one_vendors_invoke_body_is_no_loss_to_another(cli):
+    body = {"anthropic_version": "bedrock-2023-05-31", "messages": ANTHROPIC["messages"][:1]}
+    assert "0 repairs" in replayed(cli, body, "--from-model", CLAUDE, "--model", NOVA).messages

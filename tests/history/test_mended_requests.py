@@ -3,6 +3,7 @@
 import pytest
 
 import eventcodec as ec
+from eventcodec._repairs import cache
 from tests.history.support import (
     BINDING,
     CLAUDE,
@@ -390,3 +391,61 @@ def test_nova_gets_cache_points_only_after_text_and_with_no_lifetime():
 def test_a_cache_point_that_cannot_follow_a_document_is_kept_before_it():
     made = sent([user("read", ec.Media("document", "txt", b"words", "a"), "\n", POINT)])
     assert sketch(made) == [("user", "read", "cachePoint", "document(a)")]
+
+
+def test_converse_cites_a_results_document_from_after_the_results():
+    cited = ec.Media("document", "pdf", b"%PDF", "a", citable=True)
+    plain = ec.Media("document", "pdf", b"%PDF", "b")
+    made = sent([user("see", cited), asst(call("a")), user(result("a", [plain]))])
+    assert ("moved-media", 2) in rules(made)
+    assert made.messages[-1]["content"][0]["document"]["citations"] == {"enabled": True}
+
+
+def test_a_cited_document_without_a_format_goes_to_converse_as_text():
+    made = sent([user("see", ec.Media("document", data=b"notes", name="a", citable=True))])
+    assert made.messages[0]["content"][1]["document"]["source"] == {"text": "notes"}
+
+
+@pytest.mark.parametrize(
+    ("api", "model", "fields"),
+    [
+        ("anthropic", CLAUDE, {"data": "café".encode("cp1252")}),
+        ("converse", CLAUDE, {"data": "café".encode("cp1252"), "citable": True}),
+        ("converse", "us.openai.gpt-5.6", {"text": "notes", "context": "A draft"}),
+    ],
+)
+def test_a_document_whose_words_do_not_all_arrive_is_lossy(api, model, fields):
+    made = sent([user("see", ec.Media("document", "txt", name="a", **fields))], api, model)
+    assert [(repair.rule, repair.lossy) for repair in made.repairs] == [("foreign-content", True)]
+
+
+def test_a_data_address_may_use_the_url_safe_alphabet():
+    made = sent([user(ec.Media("image", reference="data:image/jpeg;base64,_9j_-w"))])
+    assert made.messages[0]["content"][0]["image"]["source"] == {"bytes": b"\xff\xd8\xff\xfb"}
+
+
+@pytest.mark.parametrize("reference", ["", "cat.png", "photos/cat", "photos\\cat"])
+def test_a_local_path_is_not_sent_as_a_file_id(reference):
+    made = sent([user(ec.Media("image", reference=reference))], "anthropic", "claude-opus-5")
+    assert sketch(made) == [("user", "(image omitted)")] and made.repairs[0].lossy
+
+
+def test_audio_in_a_container_that_could_hold_video_stays_audio():
+    made = sent([user(ec.Media("audio", data=b"\x1a\x45\xdf\xa3..webm"))], model=NOVA)
+    assert made.messages[0]["content"][0]["audio"]["format"] == "webm"
+
+
+def test_a_server_call_given_as_a_native_obeys_the_rules():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
+    blocks = [ec.Native("anthropic", search), ec.Native("anthropic", found)]
+    assert sent([GO, asst(*blocks), GO], "anthropic").messages[1]["content"] == [search, found]
+    assert rules(sent([GO, asst(blocks[0], "so"), GO], "anthropic")) == [("server-tool", 1)]
+
+
+def test_misplaced_cache_points_search_each_medium_once(monkeypatch):
+    asked, judge = [], cache._problem_after
+    monkeypatch.setattr(cache, "_problem_after", lambda *each: asked.append(1) or judge(*each))
+    point = ec.Native("converse", {"cachePoint": {"type": "default"}})
+    sent([user("see", *[ec.Media("image", "png", b"\x89PNG"), point] * 100)], model=NOVA)
+    assert len(asked) < 500

@@ -207,7 +207,7 @@ def test_claude_can_be_told_to_call_no_tool(api):
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"max_tokens": 0}, "max_tokens"),
+        ({"max_tokens": -1}, "max_tokens"),
         ({"max_tokens": True}, "max_tokens"),
         ({"temperature": float("nan")}, "temperature"),
         ({"top_p": "0.5"}, "top_p"),
@@ -376,3 +376,65 @@ def test_an_accepted_request_survives(path):
     assert not any(repair.lossy for repair in request.repairs)
     exact = ec.write_messages(parsed.history, api, vendor=request.vendor)
     assert spelled_out(json.loads(msgspec.json.encode(exact))) == spelled_out(body["messages"])
+
+
+def test_a_request_for_no_tokens_goes_only_where_it_fills_the_cache():
+    body = body_of("anthropic", "claude-opus-5", max_tokens=0)
+    parsed = ec.parse_request(body, "anthropic")
+    assert body["max_tokens"] == parsed.options["max_tokens"] == 0
+    request = ec.replay(parsed.history, "converse", CLAUDE, **parsed.options)
+    assert request.settings == {"inferenceConfig": {"maxTokens": 1}}
+    assert rules(request) == [("setting", -1)]
+
+
+@each_api
+def test_claude_gets_no_stop_sequence_that_is_only_whitespace(api):
+    options = {"stop": ["\n", "\nEND"], "max_tokens": 9}
+    request = ec.replay([GO], api, CLAUDE, **options)
+    assert ec.parse_request(request.json(), api, CLAUDE).options["stop"] == ["\nEND"]
+    assert rules(request) == [("setting", -1)]
+    unmended = body_of(api, facts={"blank_stop_sequences": True}, **options)
+    assert "non-whitespace" in check_request(unmended, api, CLAUDE)
+
+
+def test_opus_4_1_takes_only_one_sampling_setting():
+    model, options = "us.anthropic.claude-opus-4-1-20250805-v1:0", {"temperature": 0, "top_p": 0.5}
+    assert body_of("converse", model, **options)["inferenceConfig"] == {"temperature": 0}
+    unmended = body_of("converse", model, facts={"sampling": "both"}, **options)
+    assert "cannot both" in check_request(unmended, "converse", model)
+
+
+def test_a_setting_may_be_a_subclass_of_float():
+    class Scalar(float):
+        pass
+
+    assert body_of("converse", temperature=Scalar(0.5))["inferenceConfig"] == {"temperature": 0.5}
+
+
+@each_api
+def test_a_tool_in_the_targets_spelling_has_a_name_like_any_other(api):
+    expected = body_of(api, tools=[WEATHER], tool_choice=WEATHER)
+    spelled = expected.get("toolConfig", expected)["tools"]
+    assert body_of(api, tools=spelled, tool_choice=WEATHER) == expected
+    with pytest.raises(ec.ArgumentError, match="two tools"):
+        body_of(api, tools=[WEATHER, *spelled])
+
+
+def test_the_choice_of_a_server_tool_goes_only_with_that_tool():
+    body = body_of("anthropic", tools=[WEATHER, SEARCH], tool_choice=ec.Tool("web_search"))
+    parsed = ec.parse_request(body, "anthropic")
+    assert (body_of("anthropic", **parsed.options), parsed.rest) == (body, {})
+    request = ec.replay([GO], "converse", CLAUDE, **parsed.options)
+    assert "toolChoice" not in request.settings["toolConfig"]
+    assert rules(request) == [("tool-definition", -1), ("setting", -1)]
+
+
+@pytest.mark.parametrize("stop", [5, 1.5, True, {"a": 1}])
+def test_stop_sequences_that_are_no_list_are_malformed(stop):
+    with pytest.raises(ec.ProtocolError, match="stop"):
+        ec.parse_request(body_of("anthropic") | {"stop_sequences": stop}, "anthropic")
+
+
+def test_a_body_that_mixes_two_spellings_names_the_other():
+    with pytest.raises(ec.ProtocolError, match="spelled as for 'converse'"):
+        ec.parse_request(body_of("converse") | {"max_tokens": 9}, "anthropic")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from eventcodec._apis.members import if_kind, leftovers
-from eventcodec._tools import Tool
+from eventcodec._tools import Tool, name_of
 
 
 class RequestParts(NamedTuple):
@@ -36,7 +36,11 @@ def as_tool(api: str, members: dict[str, Any], schema: object) -> Tool | None:
 
 
 def tool_named(name: object, tools: list[Any]) -> Tool | None:
-    return next((tool for tool in tools if type(tool) is Tool and tool.name == name), None)
+    """The choice of a tool. One that has no common form is chosen by its name alone."""
+    for tool in tools:
+        if type(name) is str and name_of(tool) == name:
+            return tool if type(tool) is Tool else Tool(name)
+    return None
 
 
 def contents_of(body: dict[str, Any]) -> Iterator[object]:

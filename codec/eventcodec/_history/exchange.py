@@ -68,14 +68,28 @@ def parse_request(
         text = str.__str__(body) if isinstance(body, str) else as_bytes(body)
         rest = as_object(parse_json(text, limits.max_depth, limits.max_message_size), "a request")
     _check_api(rest, found)
+    # A body that mixes two spellings passes that check, and fails only where it is read.
+    others = [] if found.wraps_others else [each.name for each in apis_of_request(rest)]
     try:
-        parts = found.read_request(rest)
+        return _read_request(rest, found, model, vendor, limits)
+    except ProtocolError as error:
+        for other in others:
+            if other != found.name:
+                raise ProtocolError(f"{error}; part of it is spelled as for {other!r}") from None
+        raise
+
+
+def _read_request(
+    rest: dict[str, Any], api: Api, model: Model, vendor: str | None, limits: Limits
+) -> ParsedRequest:
+    try:
+        parts = api.read_request(rest)
         Settings(**{name: _as_setting(value) for name, value in parts.options.items()})
     except ArgumentError as error:
         raise ProtocolError(f"the request is malformed: {error}") from None
     named = parts.model if model is UNSTATED else model
     history = parse_messages(
-        parts.messages, api, named, vendor=vendor, system=parts.system, limits=limits
+        parts.messages, api.name, named, vendor=vendor, system=parts.system, limits=limits
     )
     system = {"system": list(history.pop(0).content)} if parts.system else {}
     return ParsedRequest(history, named, system | parts.options, rest)

@@ -87,6 +87,14 @@ class _StoredPoints(TurnRule):
 class LegalPoints(_StoredPoints):
     """A point that cannot stand where it is moves back to the text before it, or else goes."""
 
+    def __init__(self, target: Target, style: CacheStyle) -> None:
+        super().__init__(target, style)
+        self._searched = 0  # How many of the turn's kept blocks can take no further point.
+
+    def fit_turn(self, turn: Turn) -> None:
+        self._searched = 0
+        super().fit_turn(turn)
+
     def add_point(self, block: Any, anchor: Any, kept: list[Any], turn: Turn) -> None:
         style = self.style
         if self.target.cache:  # The caller asked for new points, so this is no repair.
@@ -95,13 +103,17 @@ class LegalPoints(_StoredPoints):
         problem = _problem_after(anchor, style, self.target)
         position = len(kept)
         while (
-            problem and style.points_are_blocks and position and type(kept[position - 1]) is Media
+            problem
+            and style.points_are_blocks
+            and position > self._searched
+            and type(kept[position - 1]) is Media
         ):
             position -= 1
             anchor = kept[position - 1] if position else None
             if _problem_after(anchor, style, self.target) is None:
                 self.report("cache-point", turn, f"{problem}, so it is moved")
                 problem = None
+        self._searched = len(kept)
         if problem:
             self.report("cache-point", turn, problem)
             kept += style.without_point(block)

@@ -64,6 +64,10 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     sampling: Literal["both", "either", "none"] = "both"
     """Which of `temperature` and `top_p` it takes."""
     stop_sequences: bool = True
+    blank_stop_sequences: bool = True
+    """Whether a stop sequence may be only whitespace."""
+    zero_max_tokens: bool = False
+    """Whether `max_tokens` may be 0, which only fills the prompt cache."""
 
 
 def matching_rows(rows: Iterable[Row], vendor: str | None, name: str | None) -> dict[str, Any]:

@@ -25,6 +25,7 @@ from eventcodec.errors import excerpt
 from eventcodec.message import Media, Text, ToolResult
 
 _DATA_URL = re.compile(r"data:([^,]*?)(;base64)?,(.*)", re.IGNORECASE | re.DOTALL)
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
 class MediaForms(BlockRule):
@@ -55,7 +56,8 @@ class MediaForms(BlockRule):
         words = words_of(media)
         if words is None:
             return self._note("foreign-content", media, turn, problem)
-        self.report("foreign-content", turn, f"{problem}, so its text is sent")
+        is_lossy = bool(media.context) or is_garbled(media)
+        self.report("foreign-content", turn, f"{problem}, so its text is sent", is_lossy)
         name = media.name or placeholders.DOCUMENT_NAME
         return Text(placeholders.DOCUMENT_AS_TEXT.format(name=name, text=words))
 
@@ -81,6 +83,8 @@ class MediaForms(BlockRule):
             return replace(media, format=media.format.lower())
         if stated is None and not self._carries(media):
             stated = found or type_of_name(media.name or "") or type_of_name(media.reference or "")
+            if stated is not None and (media.kind, stated[0]) == ("audio", "video"):
+                stated = ("audio", stated[1])  # The container does not show that it has no picture.
         if stated is None or stated == (media.kind, media.format):
             return media
         return replace(media, kind=stated[0], format=stated[1])
@@ -93,7 +97,7 @@ def inlined(media: Media) -> Media:
         return media
     try:
         data = unquote_to_bytes(url[3])
-        data = a2b_base64(data + b"==") if url[2] else data
+        data = a2b_base64(data.translate(_FROM_URL_SAFE) + b"==") if url[2] else data
     except ValueError:
         return media
     return replace(media, format=url[1] or media.format, data=data, reference=None)
@@ -119,6 +123,11 @@ def words_of(media: Media) -> str | None:
     return None
 
 
+def is_garbled(document: Media) -> bool:
+    """Whether `words_of` loses some of a plain document, because it is not UTF-8."""
+    return document.data is not None and as_text(document.data) is None
+
+
 def described(media: Media) -> str:
     if media.reference is not None:
         return f"the {media.kind} at {excerpt(media.reference)}"
@@ -128,9 +137,16 @@ def described(media: Media) -> str:
 
 
 class ResultMedia(TurnRule):
-    """Media that may not stand inside a result follows the results."""
+    """Media that may not stand inside a result follows the results.
+
+    `can_cite` says whether a document with citations on may stand there.
+    """
 
     kinds = MEDIA
+
+    def __init__(self, target: Target, can_cite: bool) -> None:
+        super().__init__(target)
+        self._can_cite = can_cite
 
     def fit_turn(self, turn: Turn) -> None:
         moved: list[Media] = []
@@ -151,6 +167,8 @@ class ResultMedia(TurnRule):
     def _may_stay(self, media: Media, result: ToolResult) -> bool:
         facts = self.target.facts
         if result.is_error and not facts.error_result_media:
+            return False
+        if media.kind == "document" and media.citable and not self._can_cite:
             return False
         if media.reference is not None and media.kind != "image" and not facts.result_references:
             return False

@@ -11,7 +11,7 @@ from eventcodec._repairs.rule import Repair, RuleName
 from eventcodec._repairs.surrogates import well_formed
 from eventcodec._repairs.tool_blocks import legal_name
 from eventcodec._repairs.turn import OUTSIDE_HISTORY
-from eventcodec._tools import Settings, Tool
+from eventcodec._tools import Settings, Tool, name_of
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Native
 
@@ -27,17 +27,17 @@ class SettingsFit:
         self._facts = facts
         self._longest_name = longest_name
         self.repairs: list[Repair] = []
+        self._sent_names: dict[str, str] = {}  # From the name that each tool was given.
         tools = None if given.tools is None else self._fit_tools(given.tools)
         temperature, top_p = self._fit_sampling(given.temperature, given.top_p)
-        if given.stop and not facts.stop_sequences:
-            self._report("setting", "the model takes no stop sequences")
+        stop = self._fit_stop(given.stop)
         self.settings = Settings(
             tools=tools,
-            tool_choice=self._fit_choice(given.tool_choice, tools != ()),
-            max_tokens=given.max_tokens,
+            tool_choice=self._fit_choice(given.tool_choice, tools),
+            max_tokens=self._fit_max_tokens(given.max_tokens),
             temperature=temperature,
             top_p=top_p,
-            stop=well_formed(given.stop) if facts.stop_sequences else (),
+            stop=stop,
         )
 
     def _report(self, rule: RuleName, reason: str, lossy: bool = False) -> None:
@@ -47,17 +47,20 @@ class SettingsFit:
         fitted: list[Tool | Native] = []
         names: dict[str, str] = {}
         for position, tool in enumerate(tools):
-            if isinstance(tool, Tool):
-                sent = self._fit_tool(tool)
-                if names.setdefault(sent.name, tool.name) != tool.name:
-                    both = f"{excerpt(names[sent.name])} and {excerpt(tool.name)}"
-                    raise ArgumentError(f"the tools {both} would both be {excerpt(sent.name)}")
-                fitted.append(sent)
-            elif tool.api == self._api:
-                fitted.append(tool)
-            else:
+            if isinstance(tool, Native) and tool.api != self._api:
                 reason = f"tools[{position}] belongs to the {tool.api} API"
                 self._report("tool-definition", reason, True)
+                continue
+            fitted.append(self._fit_tool(tool) if isinstance(tool, Tool) else tool)
+            given, sent = name_of(tool), name_of(fitted[-1])
+            if given is None or sent is None:
+                continue
+            if given in self._sent_names:
+                raise ArgumentError(f"two tools have the name {excerpt(given)}")
+            if names.setdefault(sent, given) != given:
+                both = f"{excerpt(names[sent])} and {excerpt(given)}"
+                raise ArgumentError(f"the tools {both} would both be {excerpt(sent)}")
+            self._sent_names[given] = sent
         mended: tuple[Tool | Native, ...] = well_formed(tuple(fitted))
         return mended
 
@@ -79,14 +82,19 @@ class SettingsFit:
                     self._report("tool-definition", reason)
         return replace(tool, name=name, extra={self._api: own} if own else {})
 
-    def _fit_choice(self, choice: Any, has_tools: bool) -> Any:
+    def _fit_choice(self, choice: Any, tools: tuple[Tool | Native, ...] | None) -> Any:
         if choice is None:
             return None
+        if tools and type(choice) is Tool and choice.name not in self._sent_names:
+            self._report("setting", f"the chosen tool, {excerpt(choice.name)}, is not sent")
+            return None
+        has_tools = tools != ()
         taken = self._facts.tool_choices if has_tools else ()
         kind = "tool" if type(choice) is Tool else choice
         if kind in taken:
             if kind == "tool":
-                return replace(choice, name=legal_name(choice.name, self._longest_name))
+                name = self._sent_names.get(choice.name)
+                return Tool(well_formed(name) or legal_name(choice.name, self._longest_name))
             return choice
         if kind == "tool" and "required" in taken:
             self._report("setting", "the model can be made to call a tool, but not a given one")
@@ -94,6 +102,22 @@ class SettingsFit:
         if has_tools or kind in ("tool", "required"):
             self._report("setting", f"the request cannot take the tool choice {kind!r}")
         return None
+
+    def _fit_max_tokens(self, limit: int | None) -> int | None:
+        if limit != 0 or self._facts.zero_max_tokens:
+            return limit
+        self._report("setting", "the lowest max_tokens is 1")
+        return 1
+
+    def _fit_stop(self, stop: tuple[str, ...]) -> tuple[str, ...]:
+        if stop and not self._facts.stop_sequences:
+            self._report("setting", "the model takes no stop sequences")
+            return ()
+        if not self._facts.blank_stop_sequences and any(map(str.isspace, stop)):
+            self._report("setting", "the model takes no stop sequence that is only whitespace")
+            stop = tuple([sequence for sequence in stop if not sequence.isspace()])
+        mended: tuple[str, ...] = well_formed(stop)
+        return mended
 
     def _fit_sampling(self, temperature: Any, top_p: Any) -> tuple[Any, Any]:
         sampling = self._facts.sampling

@@ -81,17 +81,19 @@ def _further_fields(
 ) -> tuple[dict[str, Any], list[str]]:
     """The members of a body that have no common form: those that can go on, and the others."""
     rest = dict(parsed.rest)
-    if not request.settings.keys() & {"tools", "tool_choice"}:
-        rest.pop("tool_choice", None)
     ours = find_format(request.api, request.vendor)
     theirs = format_of(source.api, source.vendor) or ours
+    is_gone = "tool_choice" in parsed.options or "tools" not in request.settings
+    if theirs.name == ours.name and is_gone and "tool_choice" not in request.settings:
+        rest.pop("tool_choice", None)  # Its further members mean nothing without the choice.
     is_same_vendor = None in (source.vendor, request.vendor) or source.vendor == request.vendor
     if source.api == request.api and is_same_vendor:
         return rest, []
     model_fields = theirs.take_model_fields(rest)
     kept = ours.place_model_fields(model_fields) if is_same_vendor else {}
-    if source.api != request.api:
-        for name in (*APIS[str(source.api)].transport_fields, *parsed.options):
+    if source.api != request.api or theirs.name != ours.name:
+        taken = parsed.options.keys() - {"tool_choice"}
+        for name in (*APIS[str(source.api)].transport_fields, *taken):
             rest.pop(name, None)
     if theirs.name == ours.name:
         kept, rest = kept | rest, {}

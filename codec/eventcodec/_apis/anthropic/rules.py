@@ -18,7 +18,7 @@ from eventcodec._apis.anthropic.request_in import (
 )
 from eventcodec._apis.members import if_kind, without
 from eventcodec._apis.request_format import copy
-from eventcodec._mediatypes import TEXT_FORMATS, as_text
+from eventcodec._mediatypes import TEXT_FORMATS, as_text, type_of_name
 from eventcodec._models import is_bedrock_id, split_model_id
 from eventcodec._repairs import (
     alternation,
@@ -90,7 +90,7 @@ def rules_for(target: Target) -> list[Rule]:
         # In what order.
         Pairing(target, "_-", _is_running),
         Toolsets(target),
-        media.ResultMedia(target),
+        media.ResultMedia(target, can_cite=True),
         alternation.Alternation(target, documents_need_text=False, resumes=_resumes),
         cache.FourPoints(target, points),
         cache.NewPoints(target, points),
@@ -103,7 +103,7 @@ _NEVER = (99, 0)
 _CLAUDE_VERSION = re.compile(r"claude-([a-z]+)-(\d\d?)(?:[-.](\d\d?)(?!\d))?")
 # The first version of each family to have some facts. "" stands for any other family.
 _CLAUDE_SINCE: tuple[tuple[dict[str, Any], dict[str, tuple[int, int]]], ...] = (
-    ({"sampling": "either"}, {"": (4, 5)}),
+    ({"sampling": "either"}, {"opus": (4, 1), "": (4, 5)}),
     ({"prefill": False}, {"": (4, 6)}),
     ({"sampling": "none"}, {"opus": (4, 7), "": (5, 0)}),
     ({"text_after_calls": False}, {"opus": (4, 8), "": (5, 0)}),
@@ -130,7 +130,11 @@ def claude_facts(vendor: str | None, name: str | None) -> dict[str, Any]:
     """What Claude takes over any API, and nothing for another vendor's model."""
     if vendor != "anthropic":
         return {}
-    facts: dict[str, Any] = {"media": ("image", "document"), "error_result_media": False}
+    facts: dict[str, Any] = {
+        "media": ("image", "document"),
+        "error_result_media": False,
+        "blank_stop_sequences": False,
+    }
     if claude := _CLAUDE_VERSION.match(name or ""):
         version = (int(claude[2]), int(claude[3] or 0))
         for row, since in _CLAUDE_SINCE:
@@ -147,6 +151,7 @@ def facts_of(model: Origin, through_invoke: bool) -> ModelFacts:
         facts["references"] = ()
     if not through_invoke:  # The API's current version, which its SDK asks for, has none.
         facts["sampling"] = "none"
+        facts["zero_max_tokens"] = model.vendor in ("anthropic", None)
     return ModelFacts(**facts)
 
 
@@ -159,18 +164,25 @@ _ROLES: dict[str, NativeRole] = {
     "connector_text": "attempt",
 }
 _FRAGMENT = re.compile(r".*_delta|incomplete_.*|content_block_.*|message_(start|stop)|ping")
-_TYPED = ("text", "thinking", "redacted_thinking", "tool_use", "tool_result", "image", "document")
+_CALLS = ("tool_use", "server_tool_use", "mcp_tool_use")
+_TYPED = ("text", "thinking", "redacted_thinking", *_CALLS, "tool_result", "image", "document")
 
 
 def carries_media(medium: Media) -> bool:
     if medium.kind not in ("image", "document"):
         return False
     if medium.reference is not None:
-        return media.source_of(medium) in ("url", "file")
+        source = media.source_of(medium)
+        return source == "url" or (source == "file" and _may_be_file_id(medium.reference))
     if medium.data and (medium.kind, medium.format) in MEDIA_TYPES:
         return True
     is_text = medium.data and medium.format in TEXT_FORMATS and as_text(medium.data) is not None
     return medium.kind == "document" and (medium.text is not None or bool(is_text))
+
+
+def _may_be_file_id(reference: str) -> bool:
+    """A local file's path or name is none, and the service could never find it."""
+    return re.fullmatch(r"[^/\\]+", reference) is not None and type_of_name(reference) is None
 
 
 def carries_signature(block: Any) -> bool:

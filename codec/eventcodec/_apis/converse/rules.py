@@ -14,7 +14,7 @@ from eventcodec._apis.converse import schema
 from eventcodec._apis.converse.request_in import API, read_block
 from eventcodec._apis.members import without
 from eventcodec._apis.request_format import copy
-from eventcodec._mediatypes import TEXT_FORMATS
+from eventcodec._mediatypes import TEXT_FORMATS, as_text
 from eventcodec._models import split_model_id
 from eventcodec._repairs import (
     alternation,
@@ -80,7 +80,7 @@ def rules_for(target: Target) -> list[Rule]:
         cache.LegalPoints(target, points),
         # In what order.
         Pairing(target, "_-.:"),
-        media.ResultMedia(target),
+        media.ResultMedia(target, can_cite=False),
         alternation.Alternation(target, documents_need_text=True),
         cache.LegalPoints(target, points),  # Results may have moved past some.
         cache.FourPoints(target, points),
@@ -240,7 +240,13 @@ class Documents(BlockRule):
         self._counts: dict[str, int] = {}
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
-        return self._named(_with_source(block), turn) if block.kind == "document" else block
+        if block.kind != "document":
+            return block
+        document = _with_source(block)
+        if document.text is not None and media.is_garbled(block):
+            reason = "a document is cited as text, and some of its bytes are not UTF-8"
+            self.report("foreign-content", turn, reason, True)
+        return self._named(document, turn)
 
     def _named(self, document: Media, turn: Turn) -> Media:
         stem = _NOT_IN_NAMES.sub(" ", document.name or "").strip()[:_LONGEST_NAME].strip()
@@ -263,6 +269,9 @@ def _with_source(document: Media) -> Media:
         return replace(document, format=format, data=data, text=None)
     if document.citable and document.data and document.format in TEXT_FORMATS:
         text = media.words_of(document)
+        return replace(document, format="txt", data=None, text=text)
+    is_unlabelled = document.citable and document.format is None
+    if is_unlabelled and (text := as_text(document.data or b"")):
         return replace(document, format="txt", data=None, text=text)
     return document
 

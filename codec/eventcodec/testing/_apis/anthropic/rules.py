@@ -136,6 +136,7 @@ def _calls_come_with_their_thinking(prompt: Prompt) -> Iterator[str]:
 
 def _settings_suit_claude(prompt: Prompt) -> Iterator[str]:
     model, settings = prompt.model, prompt.settings
+    takes_only_one = model.is_claude_from((4, 5), opus=(4, 1))
     if model.is_claude_from((4, 7)):
         sampling = {
             "temperature": settings.temperature not in (None, 1),
@@ -145,11 +146,13 @@ def _settings_suit_claude(prompt: Prompt) -> Iterator[str]:
         for name, is_changed in sampling.items():
             if is_changed:
                 yield f"`{name}` is deprecated for this model."
-    elif model.is_claude_from((4, 5)) and None not in (settings.temperature, settings.top_p):
+    elif takes_only_one and None not in (settings.temperature, settings.top_p):
         yield (
             "`temperature` and `top_p` cannot both be specified for this model. "
             "Please use only one."
         )
+    if model.is_claude and any(not sequence.strip() for sequence in settings.stop):
+        yield "stop_sequences: each stop sequence must contain non-whitespace"
     if not settings.forces_call:
         return
     if model.is_claude_from((5, 5), fable=(5, 1), mythos=(5, 1)) and not model.matches("haiku"):
