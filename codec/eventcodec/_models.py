@@ -36,6 +36,7 @@ _VENDORS = frozenset({*_ALIASES.values(), *_FAMILIES.values(), "amazon", "cohere
 # Before a slash, these may name only the protocol that a router speaks to some other model.
 _PROTOCOLS = ("openai", "anthropic")
 _O_SERIES = re.compile(r"o[1-9](-.*|:.*)?")
+_PREFIX = re.compile(rf"^(?:ft:|(?:[a-z_-]+:|databricks-)(?={'|'.join(_FAMILIES)}))")
 _QUALIFIED = re.compile(r"([a-z][a-z0-9]*)\.([a-z].*)")
 _LONGEST_ID = 2048
 
@@ -55,9 +56,9 @@ def _split(model: str) -> tuple[str | None, str | None]:
         if match is None:
             return None, None
         name = match[1]
-    # Routers put a route or a vendor before a slash, and OpenAI marks a fine-tune with "ft:".
+    # Routers put a route or a vendor before a slash, and some a prefix before the name.
     *routes, name = name.split("/")
-    name = name.removeprefix("ft:")
+    name = _PREFIX.sub("", name)
     geography, _, rest = name.partition(".")
     if geography in _GEOGRAPHIES and rest:
         name = rest

@@ -553,3 +553,13 @@ def test_a_plan_leaves_out_a_checkpoint_that_a_later_one_replaced():
     history += [ec.Checkpoint("nearly all", len(history) - 2), ec.Checkpoint("the start", 2)]
     request = ec.plan_compaction(history, SMALL).request("anthropic", model="claude-haiku-4-5")
     assert b"the start" in request.json() and b"nearly all" not in request.json()
+
+
+def test_each_plan_covers_more_than_a_system_message():
+    history = [user("q"), ec.Message.system("rule " * 300), asst("word " * 1150)]
+    history += [user("word " * 100), asst("word " * 100), user("go")]
+    budget = ec.Budget(2_000, 100)
+    for _ in range(2):
+        if budget.exceeded(history):
+            history.append(ec.plan_compaction(history, budget).checkpoint("so far"))
+    assert not budget.exceeded(history)

@@ -3,6 +3,7 @@
 import pytest
 
 import eventcodec as ec
+from eventcodec._repairs import cache
 from tests.history.support import (
     BINDING,
     CLAUDE,
@@ -390,3 +391,121 @@ def test_nova_gets_cache_points_only_after_text_and_with_no_lifetime():
 def test_a_cache_point_that_cannot_follow_a_document_is_kept_before_it():
     made = sent([user("read", ec.Media("document", "txt", b"words", "a"), "\n", POINT)])
     assert sketch(made) == [("user", "read", "cachePoint", "document(a)")]
+
+
+def test_converse_cites_a_results_document_from_after_the_results():
+    cited = ec.Media("document", "pdf", b"%PDF", "a", citable=True)
+    plain = ec.Media("document", "pdf", b"%PDF", "b")
+    made = sent([user("see", cited), asst(call("a")), user(result("a", [plain]))])
+    assert ("moved-media", 2) in rules(made)
+    assert made.messages[-1]["content"][0]["document"]["citations"] == {"enabled": True}
+
+
+def test_a_cited_document_without_a_format_goes_to_converse_as_text():
+    made = sent([user("see", ec.Media("document", data=b"notes", name="a", citable=True))])
+    assert made.messages[0]["content"][1]["document"]["source"] == {"text": "notes"}
+
+
+@pytest.mark.parametrize(
+    ("api", "model", "fields"),
+    [
+        ("anthropic", CLAUDE, {"data": "café".encode("cp1252")}),
+        ("converse", CLAUDE, {"data": "café".encode("cp1252"), "citable": True}),
+        ("converse", "us.openai.gpt-5.6", {"text": "notes", "context": "A draft"}),
+    ],
+)
+def test_a_document_whose_words_do_not_all_arrive_is_lossy(api, model, fields):
+    made = sent([user("see", ec.Media("document", "txt", name="a", **fields))], api, model)
+    assert [(repair.rule, repair.lossy) for repair in made.repairs] == [("foreign-content", True)]
+
+
+def test_a_data_address_may_use_the_url_safe_alphabet():
+    made = sent([user(ec.Media("image", reference="data:image/jpeg;base64,_9j_-w"))])
+    assert made.messages[0]["content"][0]["image"]["source"] == {"bytes": b"\xff\xd8\xff\xfb"}
+
+
+@pytest.mark.parametrize("reference", ["", "cat.png", "photos/cat", "photos\\cat"])
+def test_a_local_path_is_not_sent_as_a_file_id(reference):
+    made = sent([user(ec.Media("image", reference=reference))], "anthropic", "claude-opus-5")
+    assert sketch(made) == [("user", "(image omitted)")] and made.repairs[0].lossy
+
+
+def test_audio_in_a_container_that_could_hold_video_stays_audio():
+    made = sent([user(ec.Media("audio", data=b"\x1a\x45\xdf\xa3..webm"))], model=NOVA)
+    assert made.messages[0]["content"][0]["audio"]["format"] == "webm"
+
+
+def test_a_server_call_given_as_a_native_obeys_the_rules():
+    search = {"type": "server_tool_use", "id": "s", "name": "web_search", "input": {}}
+    found = {"type": "web_search_tool_result", "tool_use_id": "s", "content": []}
+    blocks = [ec.Native("anthropic", search), ec.Native("anthropic", found)]
+    assert sent([GO, asst(*blocks), GO], "anthropic").messages[1]["content"] == [search, found]
+    assert rules(sent([GO, asst(blocks[0], "so"), GO], "anthropic")) == [("server-tool", 1)]
+
+
+def test_misplaced_cache_points_search_each_medium_once(monkeypatch):
+    asked, judge = [], cache._problem_after
+    monkeypatch.setattr(cache, "_problem_after", lambda *each: asked.append(1) or judge(*each))
+    point = ec.Native("converse", {"cachePoint": {"type": "default"}})
+    sent([user("see", *[ec.Media("image", "png", b"\x89PNG"), point] * 100)], model=NOVA)
+    assert len(asked) < 500
+
+
+@both_apis
+@pytest.mark.parametrize(
+    "document",
+    [
+        ec.Media("document", "txt", "Café".encode("utf-8-sig")),
+        ec.Media("document", "application/octet-stream", "Café".encode(), "notes.md"),
+        ec.Media("document", "yaml", "Café".encode()),
+        ec.Media("document", data="Café".encode()),
+        ec.Media("document", reference="data:,Caf%C3%A9"),
+    ],
+)
+def test_a_readable_document_is_sent_whatever_its_label(api, document):
+    request = sent([user(document, "go")], api)
+    assert "Caf" in str(request.messages) and not any(each.lossy for each in request.repairs)
+
+
+@pytest.mark.parametrize(("encoding", "words"), [("utf-16", "Café"), ("cp1252", "Caf\ufffd")])
+def test_a_document_as_windows_saves_it_is_read_or_reported_as_lossy(encoding, words):
+    request = sent([user(ec.Media("document", "txt", "Café".encode(encoding)))], "anthropic")
+    assert request.messages[0]["content"][0]["text"].endswith(words)
+    assert [each.lossy for each in request.repairs] == [words != "Café"]
+
+
+def test_an_address_may_have_its_scheme_in_capitals():
+    image = ec.Media("image", reference="HTTPS://example.com/a.png")
+    request = ec.replay([user(image)], "anthropic", "claude-opus-5")
+    assert request.messages[0]["content"][0]["source"]["type"] == "url"
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        "anthropic/claude-4.6-opus",
+        "anthropic:claude-opus-4-6",
+        "databricks-claude-opus-4-6",
+        "claude-mythos-preview",
+    ],
+)
+def test_other_spellings_of_a_claude_id_have_its_facts(model):
+    assert (ec.vendor_of(model), ec.facts_for(model, "anthropic").prefill) == ("anthropic", False)
+
+
+@both_apis
+def test_a_choice_of_tool_goes_only_with_tools(api):
+    request = ec.replay([GO], api, CLAUDE, has_tools=False, tool_choice="required")
+    assert (request.settings, rules(request)) == ({}, [("setting", -1)])
+
+
+@both_apis
+def test_a_cache_point_is_no_tool(api):
+    point = ec.Native("converse", {"cachePoint": {"type": "default"}})
+    request = ec.replay([GO], api, CLAUDE, tools=[point])
+    assert request.settings == {} and not any(each.lossy for each in request.repairs)
+
+
+def test_a_set_of_stop_sequences_has_one_order():
+    request = ec.replay([GO], "anthropic", CLAUDE, stop=set("edcba"))
+    assert request.settings["stop_sequences"] == list("abcde")

@@ -120,6 +120,9 @@ def plan_compaction(
     room -= _estimate(window.system + window.carried, reader)
 
     kept, cuts = _within_reach(outgoing, reader, room, budget, room_to_keep)
+    # System messages are always sent, so a summary of nothing else would be asked for again.
+    first = next((at for at, (_, each) in enumerate(kept) if each.role != "system"), len(kept))
+    cuts = [cut for cut in cuts if cut > first]
     if unanswered:
         cuts = [cut for cut in cuts if kept[cut - 1][0] < unanswered[0][0]]
     messages = [message for _, message in kept]

@@ -77,18 +77,19 @@ def replay(
         top_p=top_p,
         stop=_as_tuple(stop),
     )
-    fit = SettingsFit(given, format.name, model_facts, format.longest_tool_name)
-    offered = fit.settings.tools
+    fit = SettingsFit(
+        given, has_tools, format.name, model_facts, format.longest_tool_name, format_of
+    )
     terms = Terms(
         format,
         reader,
         model_facts,
-        has_tools if offered is None else bool(offered),
+        fit.has_tools,
         cache if isinstance(cache, str) else bool(cache),
         keep_unknown,
         unsigned_reasoning,
-        offered or (),
-        Message("system", system).content if system else (),
+        fit.settings.tools or (),
+        _as_blocks(system) if system else (),
     )
     # It is out of the log while it changes, so that a failure leaves none that is half done.
     transcript = log.transcripts.pop(reader, None)
@@ -106,9 +107,18 @@ def replay(
     return Request(api, reader.model, outcome.messages, prompt, repairs, settings, reader.vendor)
 
 
+def _as_blocks(system: Any) -> tuple[Block, ...]:
+    try:
+        return Message("system", system).content
+    except ArgumentError:
+        raise ArgumentError(f"system must be text or blocks, not {excerpt(system)}") from None
+
+
 def _as_tuple(value: Any) -> tuple[Any, ...]:
     if value is None:
         return ()
+    if isinstance(value, set | frozenset):  # Its order differs between processes.
+        return tuple(sorted(value, key=str))
     return tuple(value) if isinstance(value, Iterable) and not isinstance(value, str) else (value,)
 
 

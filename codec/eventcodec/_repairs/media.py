@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from binascii import a2b_base64
 from collections.abc import Callable
+from json import detect_encoding
 from typing import Any
 from urllib.parse import unquote_to_bytes
 
@@ -12,6 +13,7 @@ from msgspec.structs import replace
 
 from eventcodec._mediatypes import (
     TEXT_FORMATS,
+    MediaType,
     as_text,
     type_of_content,
     type_of_label,
@@ -25,6 +27,7 @@ from eventcodec.errors import excerpt
 from eventcodec.message import Media, Text, ToolResult
 
 _DATA_URL = re.compile(r"data:([^,]*?)(;base64)?,(.*)", re.IGNORECASE | re.DOTALL)
+_FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
 class MediaForms(BlockRule):
@@ -55,7 +58,8 @@ class MediaForms(BlockRule):
         words = words_of(media)
         if words is None:
             return self._note("foreign-content", media, turn, problem)
-        self.report("foreign-content", turn, f"{problem}, so its text is sent")
+        is_lossy = bool(media.context) or is_garbled(media)
+        self.report("foreign-content", turn, f"{problem}, so its text is sent", is_lossy)
         name = media.name or placeholders.DOCUMENT_NAME
         return Text(placeholders.DOCUMENT_AS_TEXT.format(name=name, text=words))
 
@@ -78,12 +82,24 @@ class MediaForms(BlockRule):
             self.report("media-format", turn, reason)
             stated = found
         if stated is None and media.format:
-            return replace(media, format=media.format.lower())
+            media = replace(media, format=media.format.lower())
         if stated is None and not self._carries(media):
-            stated = found or type_of_name(media.name or "") or type_of_name(media.reference or "")
+            stated = found or _likely_type(media)
+            if stated is not None and (media.kind, stated[0]) == ("audio", "video"):
+                stated = ("audio", stated[1])  # The container does not show that it has no picture.
         if stated is None or stated == (media.kind, media.format):
             return media
         return replace(media, kind=stated[0], format=stated[1])
+
+
+def _likely_type(media: Media) -> MediaType | None:
+    """For a medium whose label and bytes show no type that we know."""
+    if media.format in (None, "", "application/octet-stream") and (
+        named := type_of_name(media.name or "") or type_of_name(media.reference or "")
+    ):
+        return named
+    is_text = media.data and b"\0" not in media.data and as_text(media.data) is not None
+    return ("document", "txt") if media.kind == "document" and is_text else None
 
 
 def inlined(media: Media) -> Media:
@@ -93,7 +109,7 @@ def inlined(media: Media) -> Media:
         return media
     try:
         data = unquote_to_bytes(url[3])
-        data = a2b_base64(data + b"==") if url[2] else data
+        data = a2b_base64(data.translate(_FROM_URL_SAFE) + b"==") if url[2] else data
     except ValueError:
         return media
     return replace(media, format=url[1] or media.format, data=data, reference=None)
@@ -103,7 +119,7 @@ def source_of(media: Media) -> str | None:
     """Where a medium that is not in the request comes from: "s3", "url", "file" or a scheme."""
     if media.reference is None:
         return None
-    scheme, colon, _ = media.reference.partition(":")
+    scheme, colon, _ = media.reference.lower().partition(":")
     if not colon:
         return "file"
     return "url" if scheme in ("http", "https") else scheme
@@ -115,8 +131,14 @@ def words_of(media: Media) -> str | None:
         return media.text if isinstance(media.text, str) else "".join(media.text)
     _, format = type_of_label(media.format or "") or (None, None)
     if media.data is not None and format in TEXT_FORMATS:
-        return media.data.decode(errors="replace")
+        return media.data.decode(detect_encoding(media.data), errors="replace")
     return None
+
+
+def is_garbled(document: Media) -> bool:
+    """Whether `words_of` loses some of a plain document, because it is not Unicode."""
+    data = document.data
+    return data is not None and as_text(data) is None and "\ufffd" in (words_of(document) or "")
 
 
 def described(media: Media) -> str:
@@ -128,9 +150,16 @@ def described(media: Media) -> str:
 
 
 class ResultMedia(TurnRule):
-    """Media that may not stand inside a result follows the results."""
+    """Media that may not stand inside a result follows the results.
+
+    `can_cite` says whether a document with citations on may stand there.
+    """
 
     kinds = MEDIA
+
+    def __init__(self, target: Target, can_cite: bool) -> None:
+        super().__init__(target)
+        self._can_cite = can_cite
 
     def fit_turn(self, turn: Turn) -> None:
         moved: list[Media] = []
@@ -151,6 +180,8 @@ class ResultMedia(TurnRule):
     def _may_stay(self, media: Media, result: ToolResult) -> bool:
         facts = self.target.facts
         if result.is_error and not facts.error_result_media:
+            return False
+        if media.kind == "document" and media.citable and not self._can_cite:
             return False
         if media.reference is not None and media.kind != "image" and not facts.result_references:
             return False

@@ -243,4 +243,4 @@ def _read_source(kind: str, source: object) -> dict[str, Any] | None:
 
 
 def is_url(reference: str) -> bool:
-    return reference.startswith(("https://", "http://"))
+    return reference[:8].lower().startswith(("https://", "http://"))

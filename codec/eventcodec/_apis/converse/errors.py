@@ -33,6 +33,9 @@ WORDINGS: Wordings = {
     "unsupported_media": (
         "doesn't support the s3Uri field",
         "doesn't support documents",
+        "doesn't support citations",
+        "Citations are not supported in tool result",
+        "DocumentSource object at",
         *(f"doesn't support the {kind} content block" for kind in _MEDIA),
         *(f"doesn't support the {kind} field" for kind in _MEDIA),
         *(f"{kind}.format' failed to satisfy constraint" for kind in _MEDIA),
