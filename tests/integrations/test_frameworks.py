@@ -2,9 +2,11 @@
 
 import asyncio
 import importlib
+import json
 import os
 
 import pytest
+from botocore.exceptions import ParamValidationError
 
 import eventcodec as ec
 from eventcodec.integrations.boto import accelerate
@@ -81,9 +83,26 @@ def test_a_tool_loop_sends_the_same_requests(server, run):
         server.play_in_turn(CALLING, ANSWER)
         assert run(server, prepare) == "It is sunny."
         sent.append(server.requests)
-    assert sent[0] == sent[1]
+    for expected, body in zip(*sent, strict=True):
+        assert json.loads(body) == json.loads(expected)
+        assert len(body) < len(expected), "botocore wrote this body, with its spaces"
     assert b"sunny in Oslo" in sent[1][1]
     assert b"c2ln" in sent[1][1]
+
+
+@each_framework
+def test_a_bad_parameter_is_handled_in_the_same_way(server, run):
+    def spoil(params, **_):
+        params["messages"] = [{"role": "user", "content": [{"txet": "Weather?"}]}]
+
+    def spoiled(client):
+        client.meta.events.register("before-parameter-build.bedrock-runtime", spoil)
+        return client
+
+    expected = failure_of(run, server, spoiled)
+    error = failure_of(run, server, lambda client: spoiled(accelerate(client)))
+    assert (type(error), str(error)) == (type(expected), str(expected))
+    assert any(isinstance(cause, ParamValidationError) for cause in causes(error))
 
 
 def failure_of(run, server, prepare):

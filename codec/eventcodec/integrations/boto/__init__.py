@@ -1,4 +1,4 @@
-"""Makes a boto3 or aiobotocore client decode Bedrock's streams with this library."""
+"""Makes a boto3 or aiobotocore client write requests and decode streams with this library."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from botocore.parsers import EventStreamJSONParser
 
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.integrations.boto._events import ServiceShape, StockEvents, event_shapes
+from eventcodec.integrations.boto._serializer import accelerate_requests
 from eventcodec.integrations.boto._streams import AcceleratedStream
 
 __all__ = ["accelerate"]
@@ -21,10 +22,12 @@ _STREAM_MEMBERS = {"ConverseStream": "stream", "InvokeModelWithResponseStream": 
 
 
 def accelerate(client: Client) -> Client:
-    """Speed up `converse_stream` and `invoke_model_with_response_stream`, and give the client back.
+    """Speed up a Bedrock client's Converse requests and its streams, and give the client back.
 
-    The events are the ones that botocore gives, and its `except` clauses catch the errors. Unlike
-    botocore's, a stream that is cut off raises. Calling this twice is harmless.
+    `converse` and `converse_stream` send the JSON that botocore would, or raise its error. The
+    events of `converse_stream` and `invoke_model_with_response_stream` are the ones that botocore
+    gives, and its `except` clauses catch the errors. Unlike botocore's, a stream that is cut off
+    raises. Calling this twice is harmless.
     """
     if not isinstance(client, BaseClient):
         raise ArgumentError(
@@ -34,6 +37,7 @@ def accelerate(client: Client) -> Client:
     service = client.meta.service_model.service_name
     if service != _SERVICE:
         raise ArgumentError(f"accelerate takes a {_SERVICE} client, not one for {excerpt(service)}")
+    accelerate_requests(client)
     for operation, member in _STREAM_MEMBERS.items():
         # First, so that a hook which wraps the stream wraps ours.
         client.meta.events.register_first(
