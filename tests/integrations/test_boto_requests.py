@@ -308,7 +308,7 @@ def test_the_clients_own_model_decides_what_is_written(server, name):
     inner = {"shape": "String", "location": "uri", "locationName": "other"}
     shapes["Tree"] = {"type": "structure", "members": {"child": {"shape": "Tree"}, "id": inner}}
     shapes["ConverseRequest"]["members"]["future"] = member
-    shapes["ConverseRequest"]["required"] += ["future", "messages"]
+    shapes["ConverseRequest"]["required"] = ["modelId", "future"]
     pair = pair_of(server, session)
     assert compare(pair, "converse", {**HELLO, "future": value}) == expected
     assert compare(pair, "converse", HELLO) == "nobody"
