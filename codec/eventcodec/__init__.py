@@ -85,6 +85,7 @@ if TYPE_CHECKING:
     from eventcodec._storage.flat import from_flat, to_flat
     from eventcodec._storage.store import Store
     from eventcodec._streaming.retries import is_retryable
+    from eventcodec.integrations._send import asend, send
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
     _LAZY = {
@@ -102,6 +103,7 @@ else:
         "_storage.document.formats": ("dumps", "loads"),
         "_storage.store": ("Store",),
         "_streaming.retries": ("is_retryable",),
+        "integrations._send": ("asend", "send"),
     }
 
     def __getattr__(name: str) -> object:
@@ -185,6 +187,7 @@ __all__ = [
     "TruncatedStreamError",
     "Usage",
     "aread_message",
+    "asend",
     "astream",
     "diagnose",
     "dumps",
@@ -200,6 +203,7 @@ __all__ = [
     "plan_compaction",
     "read_message",
     "replay",
+    "send",
     "stream",
     "to_flat",
     "vendor_of",

@@ -1,0 +1,36 @@
+"""What an SDK's adapter gives to `send`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from eventcodec._apis.request_format import JsonObject, with_model
+from eventcodec._history.request import Request
+from eventcodec._repairs.surrogates import well_formed
+from eventcodec.errors import ArgumentError, excerpt
+
+
+class Call(NamedTuple):
+    """A streaming call that is ready to start. Preparing one does no I/O."""
+
+    model: str
+    start: Callable[[], Any]
+    """Sends the request. For an asynchronous client, its result is awaited."""
+    source_in: Callable[[Any], object]
+    """Finds what `stream` should read, in that result."""
+
+
+def check_api(request: Request, *apis: str) -> None:
+    if request.api not in apis:
+        taken = " or ".join(map(repr, apis))
+        raise ArgumentError(f"this client takes a request for {taken}, not for {request.api!r}")
+
+
+def model_for(request: Request, fields: JsonObject, name: str) -> str:
+    """The model, which is either the request's or the field of that name."""
+    model = with_model(name, request, {name: fields[name]} if name in fields else {})[name]
+    if not isinstance(model, str):
+        raise ArgumentError(f"{name} must be a string, not {excerpt(model)}")
+    mended: str = well_formed(model)
+    return mended
