@@ -1,5 +1,6 @@
 """A loopback server that sends exactly the bytes that it is given, exactly when it is told to."""
 
+import select
 import socket
 import threading
 from contextlib import suppress
@@ -32,6 +33,8 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.server.requests.append(self.rfile.read(int(self.headers["Content-Length"])))
+        self.server.heads.append((self.path, self.headers))
+        self.server.sockets.append(self.connection)
         steps, status, headers, chunked = self.server.replies[0]
         if len(self.server.replies) > 1:
             del self.server.replies[0]
@@ -59,6 +62,8 @@ class Server(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.connections = 0
         self.requests = []
+        self.heads = []  # The path and headers of each request.
+        self.sockets = []  # The connection of each request.
         self.replies = []
 
     def play(self, *steps, status=200, content_type=FRAMES, headers=(), chunked=True):
@@ -67,6 +72,20 @@ class Server(ThreadingHTTPServer):
 
     def play_in_turn(self, *bodies):
         self.replies = [([body], 200, {"Content-Type": FRAMES}, True) for body in bodies]
+
+    def fail_first(self, status, headers=()):
+        """Put an HTTP error ahead of the reply."""
+        head = {"Content-Type": "application/json", **dict(headers)}
+        self.replies.insert(0, ([b'{"message": "No."}'], status, head, False))
+
+    def sees_hang_up(self):
+        """Whether the client closes the last request's connection, while its reply is held."""
+        connection = self.sockets[-1]
+        if not select.select([connection], [], [], 5)[0]:
+            return False
+        with suppress(ConnectionError):
+            return connection.recv(1, socket.MSG_PEEK) == b""
+        return True
 
     def boto(self):
         return _session().client(
