@@ -15,7 +15,7 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 RUNNABLE = [
     *("recipes", "replay", "repairs", "long-conversations", "store", "storage-format"),
-    *("conversations", "flat-records", "tool-input-preview", "diagnose", "testing"),
+    *("conversations", "send", "flat-records", "tool-input-preview", "diagnose", "testing"),
 ]
 
 

@@ -87,6 +87,7 @@ if TYPE_CHECKING:
     from eventcodec._storage.store import Store
     from eventcodec._storage.stored import AsyncStoredConversation, StoredConversation
     from eventcodec._streaming.retries import is_retryable
+    from eventcodec.integrations._send import asend, send
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
     _LAZY = {
@@ -106,6 +107,7 @@ else:
         "_storage.stored": ("AsyncStoredConversation", "StoredConversation"),
         "_storage.store": ("Store",),
         "_streaming.retries": ("is_retryable",),
+        "integrations._send": ("asend", "send"),
     }
 
     def __getattr__(name: str) -> object:
@@ -192,6 +194,7 @@ __all__ = [
     "TruncatedStreamError",
     "Usage",
     "aread_message",
+    "asend",
     "astream",
     "diagnose",
     "dumps",
@@ -207,6 +210,7 @@ __all__ = [
     "plan_compaction",
     "read_message",
     "replay",
+    "send",
     "stream",
     "to_flat",
     "vendor_of",

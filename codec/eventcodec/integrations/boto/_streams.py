@@ -117,8 +117,12 @@ class AcceleratedStream(Accelerated):
         raw = self._raw_stream
         raw.enforce_content_length = True  # botocore turns it off, and then checks nothing itself.
         with self._reading_body():
-            # Without HTTP chunks, `stream` would wait for a full buffer. With them, it is quicker.
-            if getattr(raw, "chunked", True) or not hasattr(raw, "read1"):
-                yield from raw.stream()
-            else:
-                yield from iter(partial(raw.read1, READ_SIZE), b"")
+            yield from chunks_of(raw)
+
+
+def chunks_of(raw: Any) -> Iterator[bytes]:
+    """urllib3's response, read in the quickest way that does not wait for more than has come."""
+    # Without HTTP chunks, `stream` would wait for a full buffer. With them, it is quicker.
+    if getattr(raw, "chunked", True) or not hasattr(raw, "read1"):
+        return iter(raw.stream())
+    return iter(partial(raw.read1, READ_SIZE), b"")
