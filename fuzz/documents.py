@@ -90,6 +90,25 @@ def messages(body, settings):
     return history if type(history) is Failure else check_history(history, settings)
 
 
+def request(body, settings):
+    """An API's name, and then a whole request."""
+    match values.read_as_python(body):
+        case ["converse" | "anthropic" | "invoke" as api, dict() as given]:
+            limits = oracles.choose_limits(settings)
+        case _:
+            return None
+    model = settings.choice(oracles.MODELS)
+    parsed = attempt(ec.StreamError, ec.parse_request, given, api, model, limits=limits)
+    check_same([api, given], values.read_as_python(body), "parsing changed its input")
+    if type(parsed) is Failure:
+        return parsed
+    target = settings.choice(("converse", "anthropic")), settings.choice(oracles.MODELS)
+    refusals = (ec.ReplayError, ec.ArgumentError)  # Two names may become one for this target.
+    made = attempt(refusals, ec.replay, parsed.history, *target, **parsed.options)
+    exact = attempt(refusals, ec.write_messages, parsed.history, api)
+    return parsed.rest, exact, made if type(made) is Failure else (made.json(), made.repairs)
+
+
 def flat(body, settings):
     record = values.read_as_python(body)
     message = attempt(ec.StorageError, ec.from_flat, record, model=settings.choice(oracles.MODELS))

@@ -1,5 +1,6 @@
 """The bodies that each target starts from. They are small, and between them have every member."""
 
+import json
 from uuid import UUID
 
 from msgspec.structs import replace
@@ -82,6 +83,20 @@ def tool_inputs():
 
 def requests():
     return [write(request) for request in samples.REQUESTS]
+
+
+def whole_requests():
+    tool = ec.Tool("lookup", "Finds it", {"required": ["q"]}, {"anthropic": {"strict": True}})
+    search = ec.Native("anthropic", {"type": "web_search_20250305", "name": "web_search"})
+    options = {"tools": [tool, search], "max_tokens": 9, "temperature": 0.5, "stop": "END"}
+    return [
+        write([api, json.loads(made.json())])
+        for api in ("converse", "anthropic", "invoke")
+        for history, choice in zip(_histories(), ("auto", "none", tool), strict=False)
+        for made in [
+            ec.replay(history, api, wire.CLAUDE, tool_choice=choice, cache=True, **options)
+        ]
+    ]
 
 
 def _histories():

@@ -27,5 +27,6 @@ TARGETS = {
         for format in FORMATS
     },
     "replay": Target(documents.messages, cache(seeds.requests), mutators.document),
+    "request": Target(documents.request, cache(seeds.whole_requests), mutators.document),
     "flat": Target(documents.flat, cache(seeds.flat_records), mutators.document),
 }
