@@ -119,10 +119,10 @@ def body_with_messages(request: Written, members: JsonObject) -> bytes:
     return b"".join(parts)
 
 
-def with_model(name: str, request: Written, params: JsonObject) -> JsonObject:
-    if request.model is None and name not in params:
+def with_model(name: str, model: str | None, params: JsonObject) -> JsonObject:
+    if model is None and name not in params:
         raise ArgumentError(f"the request has no model; give replay one, or pass {name}=")
-    return params if request.model is None else merged({name: request.model}, params)
+    return params if model is None else merged({name: model}, params)
 
 
 def merged(ours: Mapping[str, Any], theirs: Mapping[str, Any], path: str = "") -> JsonObject:

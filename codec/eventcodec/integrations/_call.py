@@ -29,7 +29,7 @@ def check_api(request: Request, *apis: str) -> None:
 
 def model_for(request: Request, fields: JsonObject, name: str) -> str:
     """The model, which is either the request's or the field of that name."""
-    model = with_model(name, request, {name: fields[name]} if name in fields else {})[name]
+    model = with_model(name, request.model, {name: fields[name]} if name in fields else {})[name]
     if not isinstance(model, str):
         raise ArgumentError(f"{name} must be a string, not {excerpt(model)}")
     mended: str = well_formed(model)

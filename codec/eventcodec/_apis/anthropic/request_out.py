@@ -85,7 +85,8 @@ class AnthropicRequests(RequestFormat):
         return bedrock_body(request, fields)
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
-        params = with_model("model", request, beside_messages(request, without(fields, SAMPLING)))
+        members = beside_messages(request, without(fields, SAMPLING))
+        params = with_model("model", request.model, members)
         if "max_tokens" not in params:
             raise ArgumentError("Anthropic's API needs max_tokens; give it to replay or to params")
         # The SDK has no arguments for these, but a compatible server may take them.

@@ -77,7 +77,7 @@ class ConverseRequests(RequestFormat):
         raise ArgumentError("InvokeModel takes a model's own format: replay to 'invoke'")
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
-        members = with_model("modelId", request, beside_messages(request, fields))
+        members = with_model("modelId", request.model, beside_messages(request, fields))
         return with_messages(request, members)
 
     def take_model_fields(self, fields: JsonObject) -> JsonObject:

@@ -30,7 +30,7 @@ def _call(format: RequestFormat, request: Written, fields: JsonObject) -> JsonOb
     members = merged(members, inner)
     if isinstance(format, _Claude) and "max_tokens" not in request.settings | members:
         raise ArgumentError("Claude needs max_tokens; give it to replay or to params")
-    return with_model("modelId", request, arguments) | {"body": format.body(request, members)}
+    return with_model("modelId", request.model, arguments) | {"body": format.body(request, members)}
 
 
 class _Claude(AnthropicRequests):

@@ -124,5 +124,6 @@ def chunks_of(raw: Any) -> Iterator[bytes]:
     """urllib3's response, read in the quickest way that does not wait for more than has come."""
     # Without HTTP chunks, `stream` would wait for a full buffer. With them, it is quicker.
     if getattr(raw, "chunked", True) or not hasattr(raw, "read1"):
-        return iter(raw.stream())
+        chunks: Iterator[bytes] = iter(raw.stream())
+        return chunks
     return iter(partial(raw.read1, READ_SIZE), b"")
