@@ -123,6 +123,28 @@ def test_editing_a_request_changes_that_request_alone():
     assert (again.json(), again.repairs) == (body, repairs) and repairs
 
 
+@pytest.mark.parametrize("description", ["Finds", "Half a pair: \ud83d"])
+@pytest.mark.parametrize(("api", "model"), TARGETS)
+def test_an_edit_to_an_option_between_requests_is_seen(api, model, description):
+    tool = ec.Tool("f", description, {"default": 1})
+    note = ec.Text("Be brief.", extra={"anthropic": {"note": 1}})
+    chat = ec.Conversation(tool_loop(5))
+
+    def check(tool):
+        options = {"tools": [tool], "system": note, "cache": True}
+        body = ec.replay(chat[:], api, model, **options).json()
+        assert chat.request(api, model, **options).json() == body
+
+    check(tool)
+    tool.schema["default"] = 2
+    check(tool)
+    note.extra["anthropic"]["note"] = 2
+    check(tool)
+    twin = copy.deepcopy(tool)
+    tool.schema["default"] = 2.0
+    check(twin)
+
+
 @pytest.fixture
 def repaired(monkeypatch):
     """A list that gains an item for each message that goes to the rules."""
@@ -162,6 +184,19 @@ def test_a_budget_counts_only_what_is_new():
     chat.append(user("New"))
     assert not budget.exceeded(chat) and budget.size(chat) > before
     assert texts == ["New"]
+
+
+@pytest.mark.parametrize("usage", [None, ec.Usage()])
+def test_a_reply_with_no_count_does_not_make_a_budget_start_again(usage):
+    texts = []
+    budget = ec.Budget(100_000, 1_000, counter=lambda text: texts.append(text) or 1)
+    chat = ec.Conversation([user("Old"), asst("Old")] * 100)
+    budget.size(chat)
+    texts.clear()
+    found = ec.Native("anthropic", {"type": "web_search_tool_result", "content": []})
+    chat.append([user("New"), asst(found, usage=usage)])
+    size = budget.size(chat)
+    assert "Old" not in texts and size == budget.size(chat[:])
 
 
 def kept_by(work):
@@ -204,6 +239,7 @@ def test_a_request_that_fails_spoils_no_later_one():
         ([asst(call("a"), call("b"))], "ab"),
         ([asst(call("a"), call("b")), user(result("b")), ec.ResetMedia()], "a"),
         ([asst(call("a")), user(result("a"))], ""),
+        ([asst(call("a"), call("a")), user(result("a"))], "a"),
         ([asst(call("a")), asst(call("b"))], "ab"),
         ([asst(call("a")), asst(call("b"), usage=ec.Usage(1, 1))], "b"),
         ([asst(call("a")), user("Never mind."), asst("Fine.")], ""),

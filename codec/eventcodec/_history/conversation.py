@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
@@ -21,7 +22,7 @@ class BaseConversation(Logged):
     @property
     def open_calls(self) -> list[ToolCall]:
         """The calls of the latest reply that have no result yet."""
-        answered: set[str] = set()
+        results: Counter[str] = Counter()
         reply: list[Message] = []
         for _, message in reversed(self._log.window().kept):
             if reply and not is_piece_after(message, reply[0]):
@@ -29,9 +30,14 @@ class BaseConversation(Logged):
             if message.role == "assistant":
                 reply.insert(0, message)
             else:
-                answered.update(b.call_id for b in message.content if type(b) is ToolResult)
+                results.update(b.call_id for b in message.content if type(b) is ToolResult)
         calls = [call for piece in reply if not is_withheld(piece) for call in piece.tool_calls]
-        return [call for call in calls if call.id not in answered]
+        unanswered = []
+        for call in calls:  # Some models give several calls one id. Each needs its own result.
+            results[call.id] -= 1
+            if results[call.id] < 0:
+                unanswered.append(call)
+        return unanswered
 
     def _checked(self, entries: Entry | Iterable[Entry]) -> list[Entry]:
         """Nothing can be taken out again, so what would stop every request is refused."""

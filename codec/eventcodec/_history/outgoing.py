@@ -81,7 +81,7 @@ class Outgoing:
         if origins and origins != {next(filter(None, earlier), None)}:
             return False  # The conversation may have left the service that compacted it.
         return not any(
-            message.usage or is_withheld(message) or Native in map(type, message.content)
+            _tokens_after(message) or is_withheld(message) or _has_compaction(message)
             for message in added
         )
 
@@ -123,6 +123,10 @@ class Outgoing:
 
 def opens_conversation(block: Native) -> bool:
     return describe(block, format_of).role == "compaction"
+
+
+def _has_compaction(message: Message) -> bool:
+    return any(type(block) is Native and opens_conversation(block) for block in message.content)
 
 
 def is_withheld(message: Message) -> bool:

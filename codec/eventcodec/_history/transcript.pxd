@@ -4,7 +4,7 @@ from eventcodec._history.sent cimport Sent
 from eventcodec._repairs.turn cimport Turn
 
 cdef class Transcript:
-    cdef object _terms, _window, _length, _target, _pass
+    cdef object _terms, _fingerprint, _window, _length, _target, _pass
     cdef Sent _sent
     cdef list _leading, _repairs
 

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import lru_cache
 from typing import Any, NamedTuple
+
+from msgspec import msgpack
 
 from eventcodec._apis.registry import format_of
 from eventcodec._apis.request_format import RequestFormat
@@ -45,6 +48,7 @@ class Outcome(NamedTuple):
 class Transcript:
     def __init__(self, terms: Terms, window: Window) -> None:
         self._terms = terms
+        self._fingerprint = _fingerprint(terms)
         self._window = window
         self._length = 0  # Of the history, as far as it has been taken.
         outline = Outline(
@@ -71,7 +75,8 @@ class Transcript:
         own = self._terms
         return (
             terms == own
-            and all(map(_is_spelled_alike, terms.tools + terms.system, own.tools + own.system))
+            # The caller holds the objects in both, and may have edited either.
+            and _fingerprint(terms) == self._fingerprint == _fingerprint(own)
             and len(window.markers) == len(self._window.markers)
             and len(window.system) == len(self._window.system)
             and (self._target.outline.lost_tools or not self._loses_tools(window))
@@ -142,9 +147,12 @@ class Transcript:
                 others.append(sent.compact(turn))
 
 
-def _is_spelled_alike(one: object, other: object) -> bool:
-    """Equal values may differ in the order of their keys, or as 1 does from 1.0 and `True`."""
-    return one is other or repr(one) == repr(other)
+def _fingerprint(terms: Terms) -> object:
+    """The tools and system prompt as they are now. It tells key orders apart, and 1 from 1.0."""
+    for write in (msgpack.encode, repr):  # The quicker refuses surrogates and large integers.
+        with suppress(TypeError, ValueError, OverflowError, RecursionError):
+            return write((terms.tools, terms.system))
+    return object()  # It equals no other, and the rules say what is wrong.
 
 
 def _turns(placed: Iterable[Placed]) -> list[Turn]:
