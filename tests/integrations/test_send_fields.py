@@ -316,3 +316,20 @@ def test_a_bad_anthropic_field_is_refused(server, claude, fields, error, words):
     with pytest.raises(error, match=words):
         ec.send(claude, ANTHROPIC, **fields)
     assert len(server.requests) == before
+
+
+@pytest.mark.parametrize("number", [float("nan"), float("inf")])
+def test_a_converse_field_that_is_no_json_number_is_not_sent_as_null(boto, number):
+    with pytest.raises(ec.ArgumentError, match="no JSON form"):
+        ec.send(boto, CONVERSE, additionalModelRequestFields={"top_k": number})
+
+
+@pytest.mark.parametrize("number", [float("nan"), float("inf")])
+def test_an_anthropic_field_that_is_no_json_number_raises_the_sdks_error(claude, number):
+    with pytest.raises(ValueError, match="not JSON compliant"):
+        ec.send(claude, ANTHROPIC, extra_body={"weight": number})
+
+
+def test_keys_that_are_no_strings_go_out_as_the_sdk_sends_them(server, claude):
+    message_from(claude, ANTHROPIC, extra_body={"bias": {True: 1, None: 2, 7: 3}})
+    assert last_sent(server)[2]["bias"] == {"true": 1, "null": 2, "7": 3}
