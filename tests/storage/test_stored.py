@@ -1,6 +1,8 @@
 """Conversations that write through to a store."""
 
 import asyncio
+import copy
+import pickle
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -89,6 +91,47 @@ def test_workers_never_interleave_their_replies(store):
     with ThreadPoolExecutor() as pool:
         list(pool.map(work, "wxyz"))
     assert [int(each.text.split()[0]) for each in store.load("chat")] == list(range(40))
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, pickle.dumps])
+def test_no_copy_is_made_that_would_not_write_through(tmp_path, duplicate):
+    async def opened():
+        async with ec.AsyncStore(tmp_path / "chat.db") as store:
+            return await store.open("chat")
+
+    with ec.Store(tmp_path / "chat.db") as store:
+        for chat in (store.open("chat"), asyncio.run(opened())):
+            with pytest.raises(ec.ArgumentError, match="open its id again"):
+                duplicate(chat)
+
+
+def test_a_refresh_that_overlaps_an_earlier_one_misses_nothing(location):
+    async def main():
+        async with ec.AsyncStore(location) as store:
+            chat = await store.open("chat")
+            read, has_read, may_answer = chat._read, asyncio.Event(), asyncio.Event()
+
+            async def slowly(operation):
+                news = await read(operation)
+                has_read.set()
+                await may_answer.wait()
+                return news
+
+            chat._read = slowly
+            await store.append("chat", A)
+            earlier = asyncio.create_task(chat.refresh())
+            await has_read.wait()
+            await store.append("chat", B)
+            later = asyncio.create_task(chat.refresh())
+            blind = asyncio.create_task(chat.append(C))
+            await asyncio.sleep(0)
+            may_answer.set()
+            assert (await earlier, await later) == ([A], [B])
+            with pytest.raises(ec.ConflictError):
+                await blind
+            assert chat == await store.load("chat") == [A, B]
+
+    asyncio.run(main())
 
 
 def test_the_async_form_does_the_same(location):

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable
-from typing import Any
+from typing import Any, NoReturn
 
 from eventcodec._history.conversation import BaseConversation, Conversation
 from eventcodec._history.window import Log
 from eventcodec._storage import operations
 from eventcodec._storage.database import Operation
 from eventcodec._storage.operations import Mark, News
+from eventcodec.errors import ArgumentError
 from eventcodec.message import Entry
 
 
@@ -25,15 +26,20 @@ class _Stored(BaseConversation):
     def _reading(self) -> Operation[News]:
         return operations.load(self.id, len(self), self._generation)
 
-    def _take(self, length: int, mark: Mark, entries: list[Entry]) -> list[Entry]:
-        """Add what a call that began at `length` has read or written, and give it."""
-        if length != len(self):
-            return []  # Another task's call has overtaken it.
-        if mark.length - len(entries) != length:
+    def _take(self, mark: Mark, entries: list[Entry]) -> list[Entry]:
+        """Add what a call has read or written, and give it."""
+        if mark.length - len(entries) != len(self):
             self._log = Log([])  # It was deleted, or put back from a backup.
         self._generation = mark.generation
         self._log.entries += entries
         return entries
+
+    def __reduce__(self) -> NoReturn:
+        """A copy would take appends that never reach the store."""
+        raise ArgumentError(
+            "a stored conversation cannot be copied or pickled; open its id again, "
+            "or use Conversation(chat) for one that is not stored"
+        )
 
 
 class StoredConversation(_Stored, Conversation):
@@ -49,11 +55,11 @@ class StoredConversation(_Stored, Conversation):
         Raises `ConflictError` if another writer has changed the conversation since it was read.
         """
         batch = self._checked(entries)
-        self._take(len(self), self._run(self._writing(batch)), batch)
+        self._take(self._run(self._writing(batch)), batch)
 
     def refresh(self) -> list[Entry]:
         """Read what other writers have added, and give it."""
-        return self._take(len(self), *self._run(self._reading()))
+        return self._take(*self._run(self._reading()))
 
 
 class AsyncStoredConversation(_Stored):
@@ -65,15 +71,21 @@ class AsyncStoredConversation(_Stored):
         read: Callable[[Operation[News]], Awaitable[News]],
         write: Callable[[Operation[Mark]], Awaitable[Mark]],
     ) -> None:
+        from asyncio import Lock  # Slow to import, and `Store` has no need of it.
+
         super().__init__(id)
+        self._lock = Lock()  # So that no answer from the store is taken after a later one.
         self._read = read
         self._write = write
 
     async def append(self, entries: Entry | Iterable[Entry]) -> None:
         """See `StoredConversation.append`."""
         batch = self._checked(entries)
-        self._take(len(self), await self._write(self._writing(batch)), batch)
+        writing = self._writing(batch)  # It follows what the caller has seen, whatever lands first.
+        async with self._lock:
+            self._take(await self._write(writing), batch)
 
     async def refresh(self) -> list[Entry]:
         """See `StoredConversation.refresh`."""
-        return self._take(len(self), *await self._read(self._reading()))
+        async with self._lock:
+            return self._take(*await self._read(self._reading()))
