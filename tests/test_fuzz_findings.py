@@ -57,3 +57,14 @@ def test_unknown_event_types_are_not_held_for_ever():
     finally:
         tracemalloc.stop()
     assert held < 200_000
+
+
+def test_an_unedited_result_keeps_an_id_that_its_flat_form_cannot_hold():
+    message = ec.Message.user(ec.ToolResult("a\ude00", [ec.Json({"n": 1})]))
+    assert ec.from_flat(json.loads(json.dumps(ec.to_flat(message)))) == message
+
+
+def test_data_that_is_no_event_is_kept_however_deep_it_looks():
+    body = wire.sse(*wire.claude_events()).replace(b"\n\n", b"\n\ndata: " + b"[" * 300 + b"\n\n", 1)
+    events = ec.EventDecoder("anthropic").feed(body)
+    assert ec.read_message(body, "anthropic") == ec.read_message(events, "anthropic")

@@ -446,3 +446,11 @@ def test_stop_sequences_that_are_no_list_are_malformed(stop):
 def test_a_body_that_mixes_two_spellings_names_the_other():
     with pytest.raises(ec.ProtocolError, match="spelled as for 'converse'"):
         ec.parse_request(body_of("converse") | {"max_tokens": 9}, "anthropic")
+
+
+@each_api
+def test_a_field_that_is_not_finite_is_refused(api):
+    request = ec.replay([GO], api, CLAUDE, max_tokens=9)
+    for write in (request.json, request.params):
+        with pytest.raises(ec.ArgumentError, match="no JSON form"):
+            write(metadata={"score": [float("nan")]})

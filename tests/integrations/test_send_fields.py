@@ -325,8 +325,8 @@ def test_a_converse_field_that_is_no_json_number_is_not_sent_as_null(boto, numbe
 
 
 @pytest.mark.parametrize("number", [float("nan"), float("inf")])
-def test_an_anthropic_field_that_is_no_json_number_raises_the_sdks_error(claude, number):
-    with pytest.raises(ValueError, match="not JSON compliant"):
+def test_an_anthropic_field_that_is_no_json_number_is_not_sent_as_null(claude, number):
+    with pytest.raises(ec.ArgumentError, match="no JSON form"):
         ec.send(claude, ANTHROPIC, extra_body={"weight": number})
 
 

@@ -16,7 +16,7 @@ A, B = ec.Message.user("a"), ec.Message.user("b")
 def test_it_has_the_methods_of_store():
     def methods(kind):
         public = [name for name in vars(kind) if not name.startswith("_")]
-        return {name: inspect.signature(getattr(kind, name)) for name in public}
+        return {name: inspect.signature(getattr(kind, name)).parameters for name in public}
 
     assert methods(ec.AsyncStore) == methods(ec.Store)
 

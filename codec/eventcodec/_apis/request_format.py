@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
@@ -103,7 +104,17 @@ def beside_messages(request: Written, fields: JsonObject) -> JsonObject:
     own = {"system": request.system} if request.system else {}
     for name in {"messages", *own} & fields.keys():
         raise ArgumentError(f"{name} comes from the history, so it cannot be passed as well")
+    if fields:
+        _check_finite(fields)
     return merged(request.settings, fields) | own
+
+
+def _check_finite(fields: JsonObject) -> None:
+    """msgspec would write NaN and infinity as null."""
+    try:
+        json.dumps(fields, allow_nan=False, skipkeys=True, default=id)
+    except (ValueError, RecursionError) as error:
+        raise ArgumentError(f"a field has no JSON form: {error}") from None
 
 
 def with_messages(request: Written, members: JsonObject) -> JsonObject:

@@ -13,7 +13,7 @@ import msgspec
 
 from eventcodec._apis.members import without
 from eventcodec._jsonscan import check_cost
-from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.errors import LimitError, ProtocolError, excerpt
 
 Index = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
@@ -47,12 +47,12 @@ class DeltaDecoder:
 
     def decode(self, payload: bytes, max_depth: int, max_size: int) -> Any:
         """The payload in this schema, or `None` if it holds anything else."""
-        if len(payload) > (2 * max_depth if self._may_recurse else _SMALL_PAYLOAD):
-            check_cost(payload, max_depth, max_size)
         try:
+            if len(payload) > (2 * max_depth if self._may_recurse else _SMALL_PAYLOAD):
+                check_cost(payload, max_depth, max_size)
             return self._decode(payload)
-        except (msgspec.DecodeError, ValueError, RecursionError):
-            return None
+        except (msgspec.DecodeError, ValueError, RecursionError, LimitError):
+            return None  # Parsing it as an event names the fault, if there is one.
 
     def convert(self, value: dict[str, Any], rest: dict[str, Any]) -> Any:
         """The value in this schema. Unknown members go to `rest`, nested as they were."""

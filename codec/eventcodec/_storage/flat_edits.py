@@ -78,7 +78,8 @@ def _edit_result(result: ToolResult, unedited: ToolResult, edited: ToolResult) -
     content = result.content
     if _meaning(*unedited.content) != _meaning(*edited.content):
         content = (*edited.content, *[each for each in content if type(each) not in (Text, Json)])
-    return replace(result, call_id=edited.call_id, content=content)
+    call_id = result.call_id if edited.call_id == unedited.call_id else edited.call_id
+    return replace(result, call_id=call_id, content=content)
 
 
 def _shown_in(field: Field, blocks: Sequence[Block]) -> list[Block]:

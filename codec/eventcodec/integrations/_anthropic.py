@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cache, lru_cache, partial
 from inspect import signature, unwrap
-from math import isfinite
 from typing import Any
 
 from anthropic import Anthropic, AsyncAnthropic, AsyncStream, NotGiven, Omit, Stream
@@ -24,7 +23,7 @@ _STABLE_FIELDS = frozenset({*signature(Messages.create).parameters, *SAMPLING})
 _METHODS_THAT_SEE_THE_BODY = ("post", "request", "_prepare_options", "_build_request")
 # The last is a keyword of `Request.json`, and so cannot be one of its fields.
 _OWN_MEMBERS = frozenset({"model", "messages", "system", "invoke"})
-_SCALARS = frozenset({str, int, bool, type(None)})
+_SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
 def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
@@ -121,8 +120,6 @@ def _is_given(value: object) -> bool:
 
 def _is_plain(value: Any, depth: int) -> bool:
     """Whether it is JSON as it stands. The SDK also takes models, iterators, dates and files."""
-    if type(value) is float:
-        return isfinite(value)
     if type(value) is dict and all(type(key) is str for key in value):
         value = value.values()
     elif type(value) not in (list, tuple):

@@ -9,7 +9,7 @@ from __future__ import annotations
 import json
 from functools import partial
 from threading import Lock
-from typing import Any, NoReturn
+from typing import Any
 from weakref import WeakSet
 
 from botocore.eventstream import EventStream
@@ -67,15 +67,10 @@ def _put_body(params: JsonObject, context: JsonObject, **_: object) -> None:
     if request is None:
         return
     # These are the fields in the wire's spelling, with any that the caller's hooks have added.
-    members = json.loads(params["body"], parse_constant=_refuse_constant)
+    members = json.loads(params["body"])
     if not members.get("messages"):
         members.pop("messages", None)
     params["body"] = request.json(**_beyond(request.settings, members))
-
-
-def _refuse_constant(name: str) -> NoReturn:
-    """botocore writes NaN and infinity, which are no JSON. We would send null in their place."""
-    raise ArgumentError(f"a field holds {name}, which has no JSON form")
 
 
 def _beyond(settings: JsonObject, members: JsonObject) -> JsonObject:
