@@ -68,3 +68,19 @@ def test_data_that_is_no_event_is_kept_however_deep_it_looks():
     body = wire.sse(*wire.claude_events()).replace(b"\n\n", b"\n\ndata: " + b"[" * 300 + b"\n\n", 1)
     events = ec.EventDecoder("anthropic").feed(body)
     assert ec.read_message(body, "anthropic") == ec.read_message(events, "anthropic")
+
+
+def test_an_error_event_is_an_error_whatever_its_data_looks_like():
+    body = wire.sse(*wire.claude_events(wire.claude_block(0, {"type": "text", "text": "Hi"})))
+    with pytest.raises(ec.ServiceError):
+        ec.read_message(body.replace(b"event: content_block_stop", b"event: error"), "anthropic")
+
+
+def test_a_payload_with_no_type_is_read_by_its_events_name():
+    piece = {"type": "text_delta", "text": "A piece that is long enough for a delta"}
+    body = wire.sse(*wire.claude_events(wire.claude_block(0, {"type": "text", "text": ""}, piece)))
+    body = body.replace(b'"type":"content_block_delta",', b"")
+    assert ec.read_message(body, "anthropic").text == piece["text"]
+    body = body.replace(b"content_block_delta", b"other")
+    events = ec.EventDecoder("anthropic").feed(body)
+    assert ec.read_message(body, "anthropic") == ec.read_message(events, "anthropic")

@@ -18,6 +18,7 @@ cdef class SseReader:
 
     cpdef str name(self)
     cdef bytes loose_name(self)
+    cdef bint name_ends_with(self, bytes ending) except -1
     cdef bytes take_skipped(self)
     cpdef push(self, bytes chunk)
 

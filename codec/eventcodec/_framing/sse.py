@@ -58,6 +58,10 @@ class SseReader:
         """Its type as written, or else a name that came just before it with no data."""
         return _value(self._name_line or self._earlier_name_line, len(b"event:"))
 
+    def name_ends_with(self, ending: bytes) -> bool:
+        """The same of `loose_name`, without making it."""
+        return (self._name_line or self._earlier_name_line).endswith(ending)
+
     def take_skipped(self) -> bytes:
         """The lines in `skipped`: those since the last call that were part of no event."""
         lines, self.skipped = bytes(self.skipped or b""), None

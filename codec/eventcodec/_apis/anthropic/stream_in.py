@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import field, to_builtins
 from msgspec.json import encode
@@ -80,20 +80,23 @@ class SignaturePiece(Schema, tag="signature_delta"):
     text: str = field(name="signature")
 
 
-class BlockDelta(DeltaSchema, tag="content_block_delta"):
+# These have a `type` and no tag, since msgspec lets a lone schema's tag be missing.
+class BlockDelta(DeltaSchema):
+    type: Literal["content_block_delta"]
     index: Index
     delta: TextPiece | ThinkingPiece | InputPiece | SignaturePiece
     replayed: bool | None = None  # It was shown before the reply was resumed.
 
 
-class BlockStop(DeltaSchema, tag="content_block_stop"):
+class BlockStop(DeltaSchema):
+    type: Literal["content_block_stop"]
     index: Index
 
 
 _DELTAS = DeltaDecoder(BlockDelta)
 _STOPS = DeltaDecoder(BlockStop)
-_SHORTEST_STOP = len(encode(BlockStop(0)))
-_SHORTEST_DELTA = len(encode(BlockDelta(0, TextPiece(""))))
+_SHORTEST_STOP = len(encode(BlockStop("content_block_stop", 0)))
+_SHORTEST_DELTA = len(encode(BlockDelta("content_block_delta", 0, TextPiece(""))))
 
 
 class AnthropicEventReader(EventReader):
@@ -109,6 +112,7 @@ class AnthropicEventReader(EventReader):
         data = self._events.read()
         if data is not None and self._events.skipped is not None:
             self._check_skipped()
+        self.may_be_delta = not self._events.name_ends_with(b"error")
         return data
 
     def end(self) -> Event | None:
