@@ -85,7 +85,7 @@ class ConverseRequests(RequestFormat):
         return {_MODEL_ALIASES.get(name, name): value for name, value in own.items()}
 
     def place_model_fields(self, model_fields: JsonObject) -> JsonObject:
-        placed = those_set(**{MODEL_FIELDS: dict(model_fields)})
+        placed = those_set(additionalModelRequestFields=dict(model_fields))
         model_fields.clear()
         return placed
 
@@ -106,7 +106,7 @@ class ConverseRequests(RequestFormat):
         )
         config = those_set(tools=[self._write_tool(tool) for tool in tools], toolChoice=choice)
         return those_set(
-            inferenceConfig=inference, toolConfig=config, **{MODEL_FIELDS: model_fields}
+            inferenceConfig=inference, toolConfig=config, additionalModelRequestFields=model_fields
         )
 
     def _write_tool(self, tool: Tool | Native) -> Any:
