@@ -84,3 +84,13 @@ def test_a_payload_with_no_type_is_read_by_its_events_name():
     body = body.replace(b"content_block_delta", b"other")
     events = ec.EventDecoder("anthropic").feed(body)
     assert ec.read_message(body, "anthropic") == ec.read_message(events, "anthropic")
+
+
+def test_an_abandoned_result_may_hold_media_that_no_request_could():
+    image = {"type": "image", "source": {"type": "text", "media_type": "text/plain", "data": "a"}}
+    result = {"type": "tool_result", "tool_use_id": "a", "content": [image]}
+    start = {"type": "content_block_start", "index": 0, "content_block": result}
+    stop = {"type": "content_block_stop", "index": 0, "incomplete": True}
+    message = ec.read_message(wire.sse(*wire.claude_events([start, stop])), "anthropic")
+    (kept,) = message.extra["anthropic"]["$unmapped"]
+    assert (message.content, kept["incomplete"]["content"]) == ((), [{"type": "image"}])

@@ -5,6 +5,8 @@ from __future__ import annotations
 from binascii import b2a_base64
 from typing import Any
 
+from msgspec.structs import replace
+
 from eventcodec._apis.anthropic import rules
 from eventcodec._apis.anthropic.request_in import (
     API,
@@ -232,6 +234,9 @@ def write_abandoned(block: Block) -> JsonObject:
         return {**block.extra.get(API, {}), **call, "partial_json": block.arguments}
     if type(block) is Media and not rules.carries_media(block):
         return {"type": block.kind}
+    if type(block) is ToolResult and block.content:
+        content = [write_abandoned(item) for item in block.content]
+        return write_abandoned(replace(block, content=())) | {"content": content}
     return {**block.extra.get(API, {}), **FORMAT.write_block(block)}
 
 
