@@ -99,9 +99,9 @@ class Outgoing:
         blocks = message.content
         if opening := self._opening(message):
             blocks = blocks[opening:]
-        if self._reasoning_resets.covers(position):
+        if self._window.resets and self._reasoning_resets.covers(position):
             blocks = tuple([block for block in blocks if not is_reasoning(block)])
-        if self._media_resets.covers(position):
+        if self._window.media_resets and self._media_resets.covers(position):
             blocks = _without_media(blocks)
         return message if blocks is message.content else replace(message, content=blocks)
 

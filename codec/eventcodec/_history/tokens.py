@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from eventcodec._history.pdf import count_pages
 from eventcodec._repairs.media import inlined, words_of
 from eventcodec.message import (
-    Block,
     Json,
     Media,
     Message,
@@ -40,21 +40,20 @@ def estimate_message(message: Message, count: Counter, count_media: Callable[[Me
     return _PER_MESSAGE + sum([_estimate_block(b, count, count_media) for b in message.content])
 
 
-def _estimate_block(block: Block, count: Counter, count_media: Callable[[Media], int]) -> int:
-    match block:
-        case Text():
-            return count(block.text)
-        case Reasoning():  # A signature holds the whole of the thinking that its text may omit.
-            return max(count(block.text), _encrypted(len(block.signature or "")))
-        case RedactedReasoning():
-            return _encrypted(len(block.data))
-        case ToolCall():
-            return _PER_TOOL_BLOCK + count(f"{block.id} {block.name} {block.arguments}")
-        case ToolResult():
-            content = sum([_estimate_block(item, count, count_media) for item in block.content])
-            return _PER_TOOL_BLOCK + count(block.call_id) + content
-        case Media():
-            return count_media(block)
+def _estimate_block(block: Any, count: Counter, count_media: Callable[[Media], int]) -> int:
+    if type(block) is Text:
+        return count(block.text)
+    if type(block) is Reasoning:  # A signature holds all the thinking that its text may omit.
+        return max(count(block.text), _encrypted(len(block.signature or "")))
+    if type(block) is RedactedReasoning:
+        return _encrypted(len(block.data))
+    if type(block) is ToolCall:
+        return _PER_TOOL_BLOCK + count(f"{block.id} {block.name} {block.arguments}")
+    if type(block) is ToolResult:
+        content = sum([_estimate_block(item, count, count_media) for item in block.content])
+        return _PER_TOOL_BLOCK + count(block.call_id) + content
+    if type(block) is Media:
+        return count_media(block)
     return count(_spelled_out(block.value if isinstance(block, Json) else block.data))
 
 
