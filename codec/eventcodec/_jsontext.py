@@ -169,6 +169,13 @@ def copy_plain(value: Any, max_depth: int, depth: int = 0) -> Any:
     return copy_plain(plain, max_depth, depth) if type(plain) in (dict, list) else plain
 
 
+def copy_json(value: Any, max_depth: int) -> Any:
+    """`copy_plain`, which also raises for what has no JSON form."""
+    plain = copy_plain(value, max_depth)
+    weigh(plain, max_depth)
+    return plain
+
+
 def _plain_key(key: object) -> str:
     if not isinstance(key, str):
         raise ProtocolError(f"a JSON key must be a string, not {excerpt(key)}")

@@ -8,7 +8,7 @@ from typing import Any, Literal
 from msgspec import Struct
 from msgspec.structs import force_setattr
 
-from eventcodec._jsontext import copy_plain, weigh
+from eventcodec._jsontext import copy_json
 from eventcodec.errors import ArgumentError, StreamError, excerpt
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import NO_EXTRA, Fields, Native, settle_extra
@@ -121,8 +121,7 @@ def _json_object(value: object, name: str) -> dict[str, Any]:
     if not isinstance(value, Mapping):
         raise ArgumentError(f"{name} must be a dict, not {excerpt(value)}")
     try:
-        plain: dict[str, Any] = copy_plain(value, DEPTH_CEILING)
-        weigh(plain, DEPTH_CEILING)
+        plain: dict[str, Any] = copy_json(value, DEPTH_CEILING)
     except StreamError as error:
         raise ArgumentError(f"{name} is not JSON: {error}") from None
     return plain

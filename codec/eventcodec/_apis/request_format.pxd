@@ -1,1 +1,1 @@
-from eventcodec._jsontext cimport copy_plain, weigh
+from eventcodec._jsontext cimport copy_json

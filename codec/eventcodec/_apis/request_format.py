@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
-from eventcodec._jsontext import copy_plain, encode_json, weigh
+from eventcodec._jsontext import copy_json, encode_json
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.rule import Rule
 from eventcodec._repairs.target import NativeInfo, Target
@@ -75,17 +75,17 @@ class RequestFormat(ABC):
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
         """The keyword arguments for the SDK's call, with the caller's further fields."""
 
+    @abstractmethod
     def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         """The body for a cloud that passes it on to the model."""
-        raise ArgumentError(f"a request for the {self.name} API cannot go inside another")
 
+    @abstractmethod
     def take_model_fields(self, fields: JsonObject) -> JsonObject:
         """Remove from a body the fields that are the model's own, whatever the API."""
-        return {}
 
+    @abstractmethod
     def place_model_fields(self, model_fields: JsonObject) -> JsonObject:
         """Remove those of the model's own fields that a body can hold, and give them in place."""
-        return {}
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
         write_block = self.write_block
@@ -162,6 +162,4 @@ def encode_body(body: object) -> bytes:
 
 def copy(value: object) -> Any:
     """A deep copy of a free-form value, for a request."""
-    plain = copy_plain(value, DEPTH_CEILING)
-    weigh(plain, DEPTH_CEILING)  # This refuses what has no JSON form.
-    return plain
+    return copy_json(value, DEPTH_CEILING)

@@ -124,9 +124,11 @@ def _parts_of_log(log: Log, budget: Budget) -> Iterator[int]:
     outgoing = Outgoing(window)
     if known and known.counters == counters and outgoing.only_grew_since(known.length):
         added = window.kept.starting_at(known.length)
-        parts = chain([known.tokens], (budget.estimate(message) for _, message in added))
+        parts: Iterable[int] = chain(
+            [known.tokens], (budget.estimate(message) for _, message in added)
+        )
     else:
-        parts = chain(parts_of_size(outgoing, budget))
+        parts = parts_of_size(outgoing, budget)
     tokens = 0
     for part in parts:
         tokens += part

@@ -15,7 +15,7 @@ from eventcodec._apis.request_in import unsupported_request
 from eventcodec._framing.decoder import as_bytes
 from eventcodec._history.request import find_format
 from eventcodec._history.window import log_of
-from eventcodec._jsontext import copy_plain, parse_json, weigh
+from eventcodec._jsontext import copy_json, copy_plain, parse_json, weigh
 from eventcodec._repairs.citations import has_form
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import foreign_fields, is_decoded, own_fields
@@ -62,8 +62,7 @@ def parse_request(
     found = find_api(api)
     check_limits(limits)
     if isinstance(body, Mapping):
-        rest = copy_plain(body, limits.max_depth)
-        weigh(rest, limits.max_depth)
+        rest = copy_json(body, limits.max_depth)
     else:
         text = str.__str__(body) if isinstance(body, str) else as_bytes(body)
         rest = as_object(parse_json(text, limits.max_depth, limits.max_message_size), "a request")
@@ -158,7 +157,7 @@ def write_messages(
     """
     entries = log_of(history).entries
     origins = [entry.origin for entry in entries if type(entry) is Message and entry.origin]
-    writers = [origin.vendor for origin in origins if origin.api == find_api(api).name]
+    writers = [origin.vendor for origin in origins if origin.api == api]
     format = find_format(api, vendor or (writers[-1] if writers else None))
     messages: list[Any] = []
     for position, entry in enumerate(entries):

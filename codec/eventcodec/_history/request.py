@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from operator import attrgetter
 from typing import Any
 
@@ -11,8 +12,6 @@ from eventcodec._history.sent import SentMessages
 from eventcodec._repairs.rule import Repair
 from eventcodec._repairs.surrogates import well_formed
 from eventcodec.errors import ArgumentError, excerpt
-
-_position = attrgetter("position")
 
 
 class Request:
@@ -35,7 +34,6 @@ class Request:
         self.settings = settings or {}
         self._messages = messages
         self._repairs = repairs
-        self._are_repairs_sorted = False
 
     @property
     def messages(self) -> list[Any]:
@@ -44,12 +42,9 @@ class Request:
             self._messages = self._messages.as_list()
         return self._messages
 
-    @property
+    @cached_property
     def repairs(self) -> list[Repair]:
-        if not self._are_repairs_sorted:
-            self._repairs = sorted(self._repairs, key=_position)
-            self._are_repairs_sorted = True
-        return self._repairs
+        return sorted(self._repairs, key=attrgetter("position"))
 
     def params(self, /, **fields: Any) -> dict[str, Any]:
         """Every keyword argument for the API's own SDK call, with any further ones.
@@ -87,7 +82,7 @@ class Request:
         return Request, self._members()
 
     def __repr__(self) -> str:
-        return f"<Request for {self.model!r} over {self.api}, with {len(self._repairs)} repairs>"
+        return f"<Request for {self.model!r} over {self.api}, with {len(self.repairs)} repairs>"
 
 
 def find_format(api: str, vendor: str | None) -> RequestFormat:

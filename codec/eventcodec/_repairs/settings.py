@@ -101,8 +101,7 @@ class SettingsFit:
         if tools and type(choice) is Tool and choice.name not in self._sent_names:
             self._report("setting", f"the chosen tool, {excerpt(choice.name)}, is not sent")
             return None
-        has_tools = self.has_tools
-        taken = self._facts.tool_choices if has_tools else ()
+        taken = self._facts.tool_choices if self.has_tools else ()
         kind = "tool" if type(choice) is Tool else choice
         if kind in taken:
             if kind == "tool":
@@ -112,7 +111,7 @@ class SettingsFit:
         if kind == "tool" and "required" in taken:
             self._report("setting", "the model can be made to call a tool, but not a given one")
             return "required"
-        if has_tools or kind in ("tool", "required"):
+        if self.has_tools or kind in ("tool", "required"):
             self._report("setting", f"the request cannot take the tool choice {kind!r}")
         return None
 
