@@ -16,7 +16,8 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 # No SDK client may find real credentials or ask a metadata service for any.
-for name in [name for name in os.environ if name.startswith(("AWS_", "ANTHROPIC_"))]:
+SDK_PREFIXES = ("AWS_", "ANTHROPIC_", "OPENAI_", "AZURE_", "GOOGLE_", "GEMINI_")
+for name in [name for name in os.environ if name.startswith(SDK_PREFIXES)]:
     del os.environ[name]
 os.environ.update(
     AWS_ACCESS_KEY_ID="dummy",

@@ -21,7 +21,19 @@ def recordings(pattern):
 
 def model_of(path):
     """The model behind a recording, or behind the request beside it."""
-    stem = f"{path.parent.name}/{path.name.partition('.')[0]}."
+    return _row_of(path)["model"]
+
+
+def server_of(path):
+    return _row_of(path)["server"]
+
+
+def tags_of(path):
+    return set(_row_of(path)["tags"].split(","))
+
+
+def _row_of(path):
+    stem = f"{path.parent.relative_to(ROOT).as_posix()}/{path.name.partition('.')[0]}."
     with open(ROOT / "MANIFEST.tsv", newline="") as manifest:
         rows = csv.DictReader(manifest, delimiter="\t")
-        return next(row["model"] for row in rows if row["file"].startswith(stem))
+        return next(row for row in rows if row["file"].startswith(stem))

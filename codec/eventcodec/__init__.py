@@ -82,11 +82,19 @@ if TYPE_CHECKING:
     from eventcodec._repairs.facts import ModelFacts
     from eventcodec._repairs.rule import Repair
     from eventcodec._storage.async_store import AsyncStore
+    from eventcodec._storage.document.dicts import from_dict, to_dict
     from eventcodec._storage.document.formats import dumps, loads
     from eventcodec._storage.flat import from_flat, to_flat
     from eventcodec._storage.store import Store
     from eventcodec._storage.stored import AsyncStoredConversation, StoredConversation
+    from eventcodec._streaming.encoder import StreamEncoder, write_response
     from eventcodec._streaming.retries import is_retryable
+    from eventcodec._streaming.transcoding import (
+        AsyncTranscoding,
+        Transcoding,
+        atranscode,
+        transcode,
+    )
     from eventcodec.integrations._send import asend, send
 else:
     # These load on first use, so that an SDK which only decodes pays for nothing else.
@@ -103,10 +111,13 @@ else:
         "_repairs.facts": ("ModelFacts",),
         "_repairs.rule": ("Repair",),
         "_storage.async_store": ("AsyncStore",),
+        "_storage.document.dicts": ("from_dict", "to_dict"),
         "_storage.document.formats": ("dumps", "loads"),
         "_storage.stored": ("AsyncStoredConversation", "StoredConversation"),
         "_storage.store": ("Store",),
+        "_streaming.encoder": ("StreamEncoder", "write_response"),
         "_streaming.retries": ("is_retryable",),
+        "_streaming.transcoding": ("AsyncTranscoding", "Transcoding", "atranscode", "transcode"),
         "integrations._send": ("asend", "send"),
     }
 
@@ -133,6 +144,7 @@ __all__ = [
     "AsyncMessageStream",
     "AsyncStore",
     "AsyncStoredConversation",
+    "AsyncTranscoding",
     "Block",
     "BlockEnd",
     "BlockStart",
@@ -181,6 +193,7 @@ __all__ = [
     "StorageError",
     "Store",
     "StoredConversation",
+    "StreamEncoder",
     "StreamError",
     "Text",
     "TextDelta",
@@ -191,16 +204,19 @@ __all__ = [
     "ToolInputError",
     "ToolInputPreview",
     "ToolResult",
+    "Transcoding",
     "TruncatedStreamError",
     "Usage",
     "aread_message",
     "asend",
     "astream",
+    "atranscode",
     "diagnose",
     "dumps",
     "encode_frame",
     "ending_of",
     "facts_for",
+    "from_dict",
     "from_flat",
     "is_retryable",
     "loads",
@@ -212,7 +228,10 @@ __all__ = [
     "replay",
     "send",
     "stream",
+    "to_dict",
     "to_flat",
+    "transcode",
     "vendor_of",
     "write_messages",
+    "write_response",
 ]

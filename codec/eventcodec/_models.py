@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 
 from eventcodec.errors import ArgumentError, excerpt
+from eventcodec.message import Origin
 
 _TRANSPARENT_ARN = re.compile(r"arn:[^/]*:(?:foundation-model|inference-profile)/(.+)")
 _GEOGRAPHIES = frozenset({"us", "us-gov", "eu", "apac", "jp", "au", "ca", "in", "global"})
@@ -38,6 +39,7 @@ _PROTOCOLS = ("openai", "anthropic")
 _O_SERIES = re.compile(r"o[1-9](-.*|:.*)?")
 _PREFIX = re.compile(rf"^(?:ft:|(?:[a-z_-]+:|databricks-)(?={'|'.join(_FAMILIES)}))")
 _QUALIFIED = re.compile(r"([a-z][a-z0-9]*)\.([a-z].*)")
+_SNAPSHOT = re.compile(r"^models/|-(\d{4}-\d\d-\d\d|\d{8}|\d{3,4}|latest)$")
 _LONGEST_ID = 2048
 
 
@@ -71,6 +73,11 @@ def _split(model: str) -> tuple[str | None, str | None]:
         return "openai", name
     named = [canonical_vendor(route) for route in routes if route not in _PROTOCOLS]
     return next((vendor for vendor in reversed(named) if vendor in _VENDORS), None), name
+
+
+def is_same_model(one: Origin, other: Origin) -> bool:
+    """A reply often names its model with the date or version that the request left out."""
+    return _SNAPSHOT.sub("", one.model or "") == _SNAPSHOT.sub("", other.model or "")
 
 
 def is_bedrock_id(model: str | None) -> bool:

@@ -338,19 +338,20 @@ _BLOCK_KINDS = _RESULT_KINDS | {Reasoning, RedactedReasoning, ToolCall, ToolResu
 
 
 class Origin(_Value, frozen=True):
-    """Who wrote a message, and over which API. `None` means unknown."""
+    """Who wrote a message, and over which API. `None` means unknown.
+
+    `server` is who answered, on the APIs where that changes the spelling or the issuer.
+    """
 
     api: str | None = None
     model: str | None = None
     vendor: str | None = None
+    server: str | None = None
 
     def __post_init__(self) -> None:
-        if not (
-            _is_optional_text(self.api)
-            and _is_optional_text(self.model)
-            and _is_optional_text(self.vendor)
-        ):
-            raise _wrong(self, "api, model and vendor as strings or None")
+        for name in astuple(self):
+            if not _is_optional_text(name):
+                raise _wrong(self, "api, model, vendor and server as strings or None")
 
 
 class Usage(_Value, frozen=True):
@@ -358,6 +359,7 @@ class Usage(_Value, frozen=True):
 
     `last_pass_tokens` is set where the service ran the model several times for one reply, so that
     the counts overstate the context. It is the size of the last pass.
+    `reasoning_tokens` is the part of `output_tokens` that was reasoning, where the API says.
     """
 
     input_tokens: int = 0
@@ -365,11 +367,12 @@ class Usage(_Value, frozen=True):
     cache_read_tokens: int = 0
     cache_write_tokens: int = 0
     last_pass_tokens: int | None = None
+    reasoning_tokens: int = 0
 
     def __post_init__(self) -> None:
-        fresh, output, read, written, last_pass = astuple(self)
+        fresh, output, read, written, last_pass, reasoning = astuple(self)
         counted = _is_count(fresh) and _is_count(output) and _is_count(read) and _is_count(written)
-        if not counted or not (last_pass is None or _is_count(last_pass)):
+        if not (counted and _is_count(reasoning) and (last_pass is None or _is_count(last_pass))):
             raise _wrong(self, "token counts as non-negative integers")
 
     @property

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eventcodec as ec
-from eventcodec._apis.registry import APIS
+from eventcodec._apis.registry import _LOADED, APIS
 from tests import wire
 from tests.apis.samples import SAMPLES
 from tests.corpus import recordings
@@ -207,7 +207,7 @@ def slow_pieces(body, api):
 
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(
-            APIS, api, found._replace(stream=found.stream._replace(event_reader=Counting))
+            _LOADED, api, found._replace(stream=found.stream._replace(event_reader=Counting))
         )
         message = read(body, api)
     assert parsed

@@ -34,6 +34,8 @@ class Api(NamedTuple):
     transport_fields: tuple[str, ...] = ()
     """The members of a body that say only how it travels, and so belong to no other API's."""
     names_model: bool = True
+    has_servers: bool = False
+    """Whether it matters who answers. Opaque state is then bound to the server that issued it."""
     wraps_others: bool = False
     """Whether its bodies are spelled as another API's are."""
     disowned_reasons: frozenset[str] = frozenset()

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
-from typing import TYPE_CHECKING, Literal
+from importlib import import_module
+from itertools import chain
+from typing import TYPE_CHECKING, Literal, get_args
 
-from eventcodec._apis.anthropic.api import ANTHROPIC
 from eventcodec._apis.base import Api
-from eventcodec._apis.converse.api import CONVERSE
-from eventcodec._apis.invoke.api import INVOKE
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Ending, Message
 
@@ -16,14 +16,34 @@ if TYPE_CHECKING:
     from eventcodec._apis.request_format import RequestFormat
 
 ApiName = Literal["converse", "anthropic", "invoke"]
-APIS: dict[str, Api] = {api.name: api for api in (CONVERSE, ANTHROPIC, INVOKE)}
+"""Each is a folder here, whose `api` module has its `Api` under that name in capitals."""
+
+_NAMES: tuple[str, ...] = get_args(ApiName)
+_LOADED: dict[str, Api] = {}
+
+
+class _Apis(Mapping[str, Api]):
+    """An API loads on first use, so that a program pays only for those that it speaks."""
+
+    def __getitem__(self, name: str) -> Api:
+        if name not in _LOADED and name in _NAMES:
+            _LOADED[name] = getattr(import_module(f"eventcodec._apis.{name}.api"), name.upper())
+        return _LOADED[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_NAMES)
+
+    def __len__(self) -> int:
+        return len(_NAMES)
+
+
+APIS = _Apis()
 
 
 def find_api(name: str) -> Api:
-    api = APIS.get(name) if isinstance(name, str) else None
-    if api is None:
-        raise ArgumentError(f"unknown API {excerpt(name)}; use one of {', '.join(APIS)}")
-    return api
+    if name not in _NAMES:
+        raise ArgumentError(f"unknown API {excerpt(name)}; use one of {', '.join(_NAMES)}")
+    return _LOADED.get(name) or APIS[name]
 
 
 @lru_cache(maxsize=64)
@@ -43,7 +63,7 @@ def ending_of(message: Message) -> Ending:
         return "cut"
     own = APIS.get(message.origin.api or "") if message.origin else None
     # Gateways pass on the reasons of the API behind them.
-    endings = (api.read_ending(message) for api in (own, *APIS.values()) if api is not None)
+    endings = (api.read_ending(message) for api in chain([own], APIS.values()) if api is not None)
     ending = next(filter(None, endings), "failed" if message.stop_reason else "finished")
     if ending in ("finished", "tool_calls"):  # Servers give either reason with or without calls.
         return "tool_calls" if message.tool_calls else "finished"

@@ -119,12 +119,11 @@ class Assembler:
         origin = self.draft.origin
         if origin.model is None or not origin.vendor:
             name = model if origin.model is None else origin.model
-            self.draft.origin = Origin(origin.api, name, origin.vendor or vendor_of(model))
+            self.draft.origin = _origin_of(origin, name, model)
 
     def switch_model(self, model: str) -> None:
         """Note that this model answers, and not the one that was asked."""
-        origin = self.draft.origin
-        self.draft.origin = Origin(origin.api, model, origin.vendor or vendor_of(model))
+        self.draft.origin = _origin_of(self.draft.origin, model, model)
 
     def note_unknown(self, event: Event) -> None:
         """Look at an event of no known kind, in case the whole stream is of another API."""
@@ -136,6 +135,10 @@ class Assembler:
         resembles = self.identify(response)
         if resembles is not None:
             raise _other_api_error(resembles)
+
+
+def _origin_of(stated: Origin, name: str, model: str) -> Origin:
+    return Origin(stated.api, name, stated.vendor or vendor_of(model), stated.server)
 
 
 def _other_api_error(resembles: str) -> ProtocolError:

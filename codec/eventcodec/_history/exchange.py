@@ -20,6 +20,7 @@ from eventcodec._repairs.citations import has_form
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import foreign_fields, is_decoded, own_fields
 from eventcodec._streaming.origin import UNSTATED, Model, make_origin
+from eventcodec._streaming.seals import unsealed
 from eventcodec._tools import Settings
 from eventcodec.errors import (
     ArgumentError,
@@ -52,6 +53,7 @@ def parse_request(
     model: Model = UNSTATED,
     *,
     vendor: str | None = None,
+    server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> ParsedRequest:
     """A whole request, from its HTTP body or the SDK's arguments.
@@ -70,7 +72,7 @@ def parse_request(
     # A body that mixes two spellings passes that check, and fails only where it is read.
     others = [] if found.wraps_others else [each.name for each in apis_of_request(rest)]
     try:
-        return _read_request(rest, found, model, vendor, limits)
+        return _read_request(rest, found, model, vendor, server, limits)
     except ProtocolError as error:
         for other in others:
             if other != found.name:
@@ -79,7 +81,12 @@ def parse_request(
 
 
 def _read_request(
-    rest: dict[str, Any], api: Api, model: Model, vendor: str | None, limits: Limits
+    rest: dict[str, Any],
+    api: Api,
+    model: Model,
+    vendor: str | None,
+    server: str | None,
+    limits: Limits,
 ) -> ParsedRequest:
     try:
         parts = api.read_request(rest)
@@ -88,7 +95,13 @@ def _read_request(
         raise ProtocolError(f"the request is malformed: {error}") from None
     named = parts.model if model is UNSTATED else model
     history = parse_messages(
-        parts.messages, api.name, named, vendor=vendor, system=parts.system, limits=limits
+        parts.messages,
+        api.name,
+        named,
+        vendor=vendor,
+        server=server,
+        system=parts.system,
+        limits=limits,
     )
     system = {"system": list(history.pop(0).content)} if parts.system else {}
     return ParsedRequest(history, named, system | parts.options, rest)
@@ -118,6 +131,7 @@ def parse_messages(
     model: Model = UNSTATED,
     *,
     vendor: str | None = None,
+    server: str | None = None,
     system: object = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> list[Message]:
@@ -127,7 +141,7 @@ def parse_messages(
     system prompt, becomes a leading system message. Raises `ProtocolError` for a malformed one.
     """
     found = find_api(api)
-    origin = make_origin(found, model, vendor)
+    origin = make_origin(found, model, vendor, server)
     check_limits(limits)
     if not isinstance(messages, Iterable) or isinstance(messages, str | bytes | dict):
         raise ProtocolError(f"messages must be a list, not {excerpt(messages)}")
@@ -141,7 +155,7 @@ def parse_messages(
                 raise ProtocolError("it is a Message already, not one as the API spells it")
             fields = as_object(copy_plain(value, limits.max_depth), "a message")
             weigh(fields, limits.max_depth)
-            history.append(found.read_message(fields, origin))
+            history.append(unsealed(found.read_message(fields, origin), limits))
         except StreamError as error:
             raise type(error)(f"{label}: {error}") from None
     return history

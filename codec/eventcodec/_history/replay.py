@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any
 
@@ -13,10 +13,12 @@ from eventcodec._apis.request_format import RequestFormat
 from eventcodec._history.request import Request, find_format
 from eventcodec._history.transcript import Terms, Transcript, writer_of
 from eventcodec._history.window import Logged, Window, log_of
+from eventcodec._models import is_same_model
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.settings import SettingsFit
 from eventcodec._repairs.target import CacheOption
 from eventcodec._repairs.turn import Turn
+from eventcodec._servers import home_server
 from eventcodec._streaming.origin import UNSTATED, Model, make_origin
 from eventcodec._tools import Settings, ToolChoice, Tools, as_tools
 from eventcodec.errors import ArgumentError, ReplayError, StreamError, excerpt
@@ -34,6 +36,7 @@ def replay(
     vendor: str | None = None,
     has_tools: bool = True,
     *,
+    server: str | None = None,
     system: str | Block | Iterable[str | Block] | None = None,
     tools: Tools | None = None,
     tool_choice: ToolChoice | None = None,
@@ -49,6 +52,7 @@ def replay(
     """A request that `model` accepts over `api`, with each repair reported. `history` is unchanged.
 
     - `vendor`: the model's vendor, where its id hides that.
+    - `server`: who answers. By default, whoever last did for this model, or else its vendor.
     - `has_tools`: false for a request that defines no tools, so that calls and results become text.
     - `system`: a prompt that precedes the history's own.
     - `tools`: `Tool`s, a server's own tools as `Native`s, or dicts as `api` spells them. Giving
@@ -66,7 +70,7 @@ def replay(
         raise ArgumentError(f"cache must be a boolean, '5m' or '1h', not {excerpt(cache)}")
     log = log_of(history)
     window = log.window()
-    reader = target_of(window, api, model, vendor)
+    reader = target_of(window, api, model, vendor, server)
     format = find_format(api, reader.vendor)
     model_facts = resolve_facts(reader, api, facts)
     given = Settings(
@@ -104,7 +108,9 @@ def replay(
         del log.transcripts[next(iter(log.transcripts))]
     prompt, settings = _write_leading(outcome.leading, fit.settings, format)
     repairs = fit.repairs + outcome.repairs
-    return Request(api, reader.model, outcome.messages, prompt, repairs, settings, reader.vendor)
+    return Request(
+        api, reader.model, outcome.messages, prompt, repairs, settings, reader.vendor, reader.server
+    )
 
 
 def _as_blocks(system: Any) -> tuple[Block, ...]:
@@ -139,21 +145,37 @@ def _write_leading(
     return prompt, format.write_settings(settings, tools)
 
 
-def target_of(window: Window, api: str, model: Model, vendor: str | None) -> Origin:
+def target_of(
+    window: Window, api: str, model: Model, vendor: str | None, server: str | None
+) -> Origin:
     """The model that the caller names or, where streams name theirs, the last one to reply."""
     found = find_api(api)
     if model is UNSTATED and found.names_model:
-        for _, message in chain(reversed(window.kept), reversed(window.covered)):
-            origin = writer_of(message.origin)
+        for origin in _writers(window):
             spelling = format_of(origin.api, origin.vendor)
             if spelling is not None and api in (origin.api, spelling.name):
-                return make_origin(found, origin.model, vendor or origin.vendor)
-    return make_origin(found, model, vendor)
+                model, vendor = origin.model, vendor or origin.vendor
+                break
+    target = make_origin(found, model, vendor, server)
+    if not found.has_servers or target.server is not None:
+        return target
+    own = (each for each in _writers(window) if each.api == api and is_same_model(each, target))
+    server = next(own, target).server or home_server(target.model)
+    return make_origin(found, model, vendor, server)
 
 
-def facts_for(model: str | None, api: ApiName, vendor: str | None = None) -> ModelFacts:
+def _writers(window: Window) -> Iterator[Origin]:
+    """The origins of a history's replies, the latest first."""
+    for _, message in chain(reversed(window.kept), reversed(window.covered)):
+        if message.origin is not None:
+            yield writer_of(message.origin)
+
+
+def facts_for(
+    model: str | None, api: ApiName, vendor: str | None = None, *, server: str | None = None
+) -> ModelFacts:
     """What we know of a model behind an API. `replay(..., facts=)` overrides it."""
-    origin = make_origin(find_api(api), model, vendor)
+    origin = target_of(log_of(()).window(), api, model, vendor, server)
     return find_format(api, origin.vendor).facts(origin)
 
 

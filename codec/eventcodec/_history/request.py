@@ -26,10 +26,12 @@ class Request:
         repairs: list[Repair],
         settings: dict[str, Any] | None = None,
         vendor: str | None = None,
+        server: str | None = None,
     ) -> None:
         self.api = api
         self.model = model
         self.vendor = vendor
+        self.server = server
         self.system = system
         self.settings = settings or {}
         self._messages = messages
@@ -73,7 +75,7 @@ class Request:
 
     def _members(self) -> tuple[Any, ...]:
         own = (self.messages, self.system, self.repairs, self.settings)
-        return (self.api, self.model, *own, self.vendor)
+        return (self.api, self.model, *own, self.vendor, self.server)
 
     def __eq__(self, other: object) -> bool:
         return self._members() == other._members() if type(other) is Request else NotImplemented

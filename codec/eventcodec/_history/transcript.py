@@ -167,7 +167,8 @@ def writer_of(origin: Origin | None) -> Origin:
     """An origin that was made by hand may leave the vendor to its model's id."""
     if origin is None:
         return _UNKNOWN_ORIGIN
-    return Origin(origin.api, origin.model, resolve_vendor(origin.model, origin.vendor))
+    vendor = resolve_vendor(origin.model, origin.vendor)
+    return Origin(origin.api, origin.model, vendor, origin.server)
 
 
 def _opening(turns: list[Turn], target: Target) -> tuple[int, int] | None:

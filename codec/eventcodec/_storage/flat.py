@@ -75,7 +75,7 @@ def from_flat(
     origin = message.origin or Origin()
     if origin.vendor is None:
         model = origin.model or model
-        origin = Origin(origin.api, model, resolve_vendor(model, vendor))
+        origin = Origin(origin.api, model, resolve_vendor(model, vendor), origin.server)
     return replace(message, origin=origin)
 
 

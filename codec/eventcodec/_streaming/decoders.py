@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from eventcodec._apis.base import Api
 from eventcodec._apis.lookalikes import identify
 from eventcodec._apis.registry import ApiName, find_api
 from eventcodec._apis.stream_in import Event
@@ -13,7 +14,7 @@ from eventcodec._framing.decoder import BytesLike, Decoder, as_bytes
 from eventcodec._streaming.origin import UNSTATED, Model, make_origin
 from eventcodec.errors import StreamError, TruncatedStreamError
 from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
-from eventcodec.message import Message
+from eventcodec.message import Message, Origin
 
 
 class EventDecoderCore(Decoder):
@@ -60,21 +61,18 @@ class EventDecoder(EventDecoderCore):
 
 
 class BuilderCore(Decoder):
-    def __init__(
-        self, api: ApiName, model: Model, vendor: str | None, limits: Limits, deltas: bool
-    ) -> None:
+    def __init__(self, api: Api, origin: Origin, limits: Limits, deltas: bool) -> None:
         Decoder.__init__(self)
-        found = find_api(api)
-        self._draft = MessageDraft(make_origin(found, model, vendor), limits, deltas)
-        self._reader = found.stream.event_reader(limits)
-        self._assembler = found.stream.assembler(self._draft, identify)
+        self._draft = MessageDraft(origin, limits, deltas)
+        self._reader = api.stream.event_reader(limits)
+        self._assembler = api.stream.assembler(self._draft, identify)
 
     def feed(self, chunk: BytesLike) -> Iterable[Delta]:
         """Take bytes, and give the deltas in them. A fault is raised after those before it."""
         return self._feed(as_bytes(chunk))
 
     def add(self, event: object) -> Iterable[Delta]:
-        """Take one event as boto3 or the Anthropic SDK gives it, and give its deltas."""
+        """Take one event as the API's SDK gives it, and give its deltas."""
         return self._feed(event)
 
     def close(self) -> list[Delta]:
@@ -143,10 +141,12 @@ class MessageBuilder(BuilderCore):
         model: Model = UNSTATED,
         *,
         vendor: str | None = None,
+        server: str | None = None,
         limits: Limits = DEFAULT_LIMITS,
         deltas: bool = True,
     ) -> None:
-        BuilderCore.__init__(self, api, model, vendor, limits, deltas)
+        found = find_api(api)
+        BuilderCore.__init__(self, found, make_origin(found, model, vendor, server), limits, deltas)
 
 
 def parse_response(
@@ -155,11 +155,12 @@ def parse_response(
     model: Model = UNSTATED,
     *,
     vendor: str | None = None,
+    server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Message:
     """The message in a non-streaming reply: what an SDK returns, or the HTTP body."""
     found = find_api(api)
-    draft = MessageDraft(make_origin(found, model, vendor), limits, shows_deltas=False)
+    draft = MessageDraft(make_origin(found, model, vendor, server), limits, shows_deltas=False)
     if isinstance(response, bytes | bytearray | memoryview):
         response = as_bytes(response)
     try:

@@ -1,1 +1,1 @@
-cpdef make_origin(object api, object model, object vendor)
+cpdef make_origin(object api, object model, object vendor, object server)

@@ -25,7 +25,7 @@ _NAME = (str, type(None))
 Model = str | None | Unstated
 
 
-def make_origin(api: Api, model: Model, vendor: str | None) -> Origin:
+def make_origin(api: Api, model: Model, vendor: str | None, server: str | None) -> Origin:
     if model is UNSTATED:
         if not api.names_model:
             raise ArgumentError(
@@ -33,11 +33,11 @@ def make_origin(api: Api, model: Model, vendor: str | None) -> Origin:
                 "pass model=, or model=None if it is unknown"
             )
         model = None
-    if not isinstance(model, _NAME) or not isinstance(vendor, _NAME):
-        raise ArgumentError("model and vendor must be strings or None")
-    return _origin(api.name, model, vendor)
+    if not (isinstance(model, _NAME) and isinstance(vendor, _NAME) and isinstance(server, _NAME)):
+        raise ArgumentError("model, vendor and server must be strings or None")
+    return _origin(api.name, model, vendor, server if api.has_servers else None)
 
 
 @lru_cache(maxsize=64)
-def _origin(api: str, model: str | None, vendor: str | None) -> Origin:
-    return Origin(api, model, resolve_vendor(model, vendor))
+def _origin(api: str, model: str | None, vendor: str | None, server: str | None) -> Origin:
+    return Origin(api, model, resolve_vendor(model, vendor), server.lower() if server else None)

@@ -20,7 +20,7 @@ _IN_MEMORY = (bytes, bytearray, memoryview, list, tuple, BytesIO)
 
 
 def unwrap(source: Any) -> Any:
-    """The stream in a boto3 response, or the HTTP response in one of the Anthropic SDK's."""
+    """The stream in a boto3 response, or the HTTP response in another SDK's."""
     if isinstance(source, dict):
         return source.get("stream", source.get("body", source))
     return getattr(source, "http_response", source)
@@ -50,6 +50,20 @@ def status_of(source: Any) -> int | None:
     """The status, if the source is an HTTP response."""
     status = getattr(source, "status_code", None) or getattr(source, "status", None)
     return status if isinstance(status, int) and hasattr(source, "headers") else None
+
+
+def host_of(source: Any) -> str | None:
+    """The host that answered, if the source is an HTTP response or an SDK's stream of one."""
+    response = unwrap(source)
+    try:
+        url = getattr(getattr(response, "response", response), "url", None)
+        if url is None:
+            return None
+        from urllib.parse import urlsplit  # Slow to import.
+
+        return urlsplit(str(url)).hostname
+    except (RuntimeError, ValueError):  # An httpx response that was made by hand has no request.
+        return None
 
 
 def holds_connection(source: Any) -> bool:

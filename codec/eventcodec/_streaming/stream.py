@@ -15,15 +15,17 @@ from eventcodec._apis.registry import ApiName, find_api
 from eventcodec._apis.stream_in import Event
 from eventcodec._builder.deltas import Delta
 from eventcodec._framing.decoder import as_bytes
+from eventcodec._servers import server_at
 from eventcodec._streaming.decoders import BuilderCore, EventDecoder
 from eventcodec._streaming.failures import ErrorResponse, as_service_error, attach_partial, is_bug
-from eventcodec._streaming.origin import UNSTATED, Model
+from eventcodec._streaming.origin import UNSTATED, Model, make_origin
 from eventcodec._streaming.sources import (
     aclose,
     async_items_of,
     check_unread,
     closable,
     holds_connection,
+    host_of,
     items_of,
     media_type_of,
     status_of,
@@ -271,16 +273,32 @@ class AsyncMessageStream(AsyncStreamCore):
         AsyncStreamCore.__init__(self, source, builder, api, limits)
 
 
+def _builder_for(
+    source: object,
+    api: ApiName,
+    model: Model,
+    vendor: str | None,
+    server: str | None,
+    limits: Limits,
+    deltas: bool,
+) -> BuilderCore:
+    found = find_api(api)
+    if found.has_servers and server is None:
+        server = server_at(host_of(source))
+    return BuilderCore(found, make_origin(found, model, vendor, server), limits, deltas)
+
+
 def stream(
     source: object,
     api: ApiName,
     model: Model = UNSTATED,
     *,
     vendor: str | None = None,
+    server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> MessageStream:
     """Iterate over a reply's deltas as they arrive; then take `.message`."""
-    builder = BuilderCore(api, model, vendor, limits, deltas=True)
+    builder = _builder_for(source, api, model, vendor, server, limits, deltas=True)
     return MessageStream(source, builder, api, limits)
 
 
@@ -290,10 +308,11 @@ def astream(
     model: Model = UNSTATED,
     *,
     vendor: str | None = None,
+    server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> AsyncMessageStream:
     """`stream`, for an asynchronous source."""
-    builder = BuilderCore(api, model, vendor, limits, deltas=True)
+    builder = _builder_for(source, api, model, vendor, server, limits, deltas=True)
     return AsyncMessageStream(source, builder, api, limits)
 
 
@@ -303,6 +322,7 @@ def read_message(
     model: Model = UNSTATED,
     *,
     vendor: str | None = None,
+    server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Message:
     """Read a whole reply from bytes, a response, a binary file, or chunks or SDK events.
@@ -310,7 +330,7 @@ def read_message(
     Raises a `StreamError`, with the message so far in `partial`, unless the reply is whole. An
     exception of the source's own passes through, and has `partial` too.
     """
-    builder = BuilderCore(api, model, vendor, limits, deltas=False)
+    builder = _builder_for(source, api, model, vendor, server, limits, deltas=False)
     for _ in StreamCore(source, builder, api, limits):
         pass
     return builder.snapshot()
@@ -322,10 +342,11 @@ async def aread_message(
     model: Model = UNSTATED,
     *,
     vendor: str | None = None,
+    server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Message:
     """`read_message`, for an asynchronous source."""
-    builder = BuilderCore(api, model, vendor, limits, deltas=False)
+    builder = _builder_for(source, api, model, vendor, server, limits, deltas=False)
     async for _ in AsyncStreamCore(source, builder, api, limits):
         pass
     return builder.snapshot()

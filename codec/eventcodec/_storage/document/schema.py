@@ -47,6 +47,11 @@ def to_document(history: Iterable[Entry]) -> Document:
     document = Document(1, entries)
     for entry in history:
         if type(entry) is Message:
+            origin, usage = entry.origin, entry.usage
+            if (origin is not None and origin.server is not None) or (
+                usage is not None and usage.reasoning_tokens
+            ):
+                document.version = 2
             entries.append(_packed(entry, document))
             continue
         if type(entry) not in (Checkpoint, ResetReasoning, ResetMedia):
