@@ -190,6 +190,8 @@ def _plain_form(value: Any) -> Any:
             return kind(value)
     if hasattr(value, "to_dict"):
         return value.to_dict(mode="json", warnings=False)
+    if hasattr(value, "to_json_dict") and hasattr(value, "model_dump"):  # Google's SDK.
+        return value.model_dump(mode="json", by_alias=True, exclude_none=True, warnings=False)
     raise ProtocolError(f"expected JSON data, not {excerpt(value)}")
 
 

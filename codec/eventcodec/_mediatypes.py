@@ -87,6 +87,23 @@ def type_of_label(label: str) -> MediaType | None:
     return _BY_SPELLING.get(spelling)
 
 
+def mime_type(kind: str, format: str | None) -> str | None:
+    """The MIME type for a format, which may be one already."""
+    if format is None or "/" in format:
+        return format
+    usual = _SPELLINGS.get((kind, format), "").partition(" ")[0]  # type: ignore[arg-type]
+    return usual or (None if kind == "document" else f"{kind}/{format}")
+
+
+def type_of_mime(mime: str) -> MediaType:
+    """The type whose `mime_type` is exactly this."""
+    known = type_of_label(mime)
+    if known is not None and mime_type(*known) == mime:
+        return known
+    kind = mime.partition("/")[0].lower()
+    return kind if kind in ("image", "audio", "video") else "document", mime  # type: ignore[return-value]
+
+
 def type_of_name(name: str) -> MediaType | None:
     """The type that the extension of a file's name or address shows."""
     path = re.split("[?#]", name)[0] if "://" in name else name

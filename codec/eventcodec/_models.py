@@ -8,6 +8,9 @@ from functools import lru_cache
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Origin
 
+ROAMING_VENDOR = "anthropic"
+"""Its signatures hold on every cloud and router, and one of unknown origin is taken for its."""
+
 _TRANSPARENT_ARN = re.compile(r"arn:[^/]*:(?:foundation-model|inference-profile)/(.+)")
 _GEOGRAPHIES = frozenset({"us", "us-gov", "eu", "apac", "jp", "au", "ca", "in", "global"})
 _ALIASES = {
@@ -32,6 +35,9 @@ _FAMILIES = {
     "minimax-": "minimax",
     "glm-": "zai",
     "qwen": "qwen",
+    "gemma-": "google",
+    **dict.fromkeys(("mistral-", "magistral-", "ministral-", "codestral-"), "mistral"),
+    **dict.fromkeys(("devstral-", "pixtral-", "voxtral-"), "mistral"),
 }
 _VENDORS = frozenset({*_ALIASES.values(), *_FAMILIES.values(), "amazon", "cohere", "writer"})
 # Before a slash, these may name only the protocol that a router speaks to some other model.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
 from eventcodec._apis.request_in import RequestParts
@@ -21,8 +21,8 @@ class Api(NamedTuple):
 
     name: ApiName
     stream: StreamFormat
-    read_message: Callable[[Event, Origin], Message]
-    """One message of a request, which it may take apart, as a `Message`."""
+    read_messages: Callable[[Iterable[Event], Origin], Iterable[Message]]
+    """A request's messages, which it may take apart. A system prompt comes first, as `content`."""
     read_ending: Callable[[Message], Ending | None]
     """What a whole reply's stop reason means, if it is one of the API's."""
     is_request: Callable[[Event], bool]
@@ -31,6 +31,11 @@ class Api(NamedTuple):
     """Takes out of a body all that has a common form."""
     request_format: Callable[[str | None], RequestFormat | None]
     """How requests to a vendor's models are written, if they can be. It loads the rules."""
+    messages_key: str = "messages"
+    may_be_request: Callable[[Event], bool] = lambda body: False
+    """Whether a body that `is_request` does not claim is still sound for this API."""
+    rank: int = 0
+    """Where several APIs claim a body, those of the highest rank have the surest signs."""
     transport_fields: tuple[str, ...] = ()
     """The members of a body that say only how it travels, and so belong to no other API's."""
     names_model: bool = True

@@ -12,13 +12,6 @@ def identify(event: Event) -> str | None:
     for api in APIS.values():
         if api.stream.recognises(event):
             return f"{api.stream.title}; read it with the API {api.name!r}"
-    kind = event.get("type")
-    if event.get("object") == "response" or (type(kind) is str and kind.startswith("response.")):
-        return "OpenAI's Responses"
-    if "choices" in event:
-        return "OpenAI's Chat Completions"
-    if not event.keys().isdisjoint(("candidates", "usageMetadata", "promptFeedback")):
-        return "Gemini"
     return None
 
 

@@ -10,7 +10,8 @@ from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.frozen import unshared
 from eventcodec.message import NO_EXTRA, Fields, Role, Usage
 
-_NAMES = {str: "a string", dict: "an object", list: "a list", bool: "a boolean"}
+_NAMES = {str: "a string", dict: "an object", list: "a list", bool: "a boolean", int: "an integer"}
+_NUMBERS = (int, float, bool)
 _LARGEST_COUNT = 2**53
 _NO_USAGE = Usage()
 
@@ -79,6 +80,15 @@ def without(fields: Fields, names: tuple[str, ...]) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if name not in names}
 
 
+def without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def without_blanks(fields: dict[str, Any]) -> dict[str, Any]:
+    """Servers and SDKs fill in the members that they have no use for."""
+    return {name: value for name, value in fields.items() if value or type(value) in _NUMBERS}
+
+
 def leftovers(api: str, fields: dict[str, Any]) -> Fields:
     """The `extra` for members that nothing has taken."""
     return unshared({api: fields}) if fields else NO_EXTRA
@@ -93,10 +103,10 @@ def take_usage(fields: dict[str, Any], names: tuple[str, ...], earlier: Usage | 
     """
     if earlier is None:
         earlier = _NO_USAGE
-    fresh = _take_count(fields, names[0])
-    output = _take_count(fields, names[1])
-    read = _take_count(fields, names[2])
-    written = _take_count(fields, names[3])
+    fresh = take_count(fields, names[0])
+    output = take_count(fields, names[1])
+    read = take_count(fields, names[2])
+    written = take_count(fields, names[3])
     if not (
         (fresh and fresh != earlier.input_tokens)
         or (read and read != earlier.cache_read_tokens)
@@ -112,7 +122,7 @@ def take_usage(fields: dict[str, Any], names: tuple[str, ...], earlier: Usage | 
     )
 
 
-def _take_count(fields: dict[str, Any], name: str) -> int | None:
+def take_count(fields: dict[str, Any], name: str) -> int | None:
     """A count, or `None`. Whatever is not plainly a count also stays among the fields."""
     value = fields.get(name)
     if value is None or (type(value) is int and 0 <= value < _LARGEST_COUNT):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache
 from importlib import import_module
 from itertools import chain
 from typing import TYPE_CHECKING, Literal, get_args
@@ -15,7 +15,7 @@ from eventcodec.message import Ending, Message
 if TYPE_CHECKING:
     from eventcodec._apis.request_format import RequestFormat
 
-ApiName = Literal["converse", "anthropic", "invoke"]
+ApiName = Literal["converse", "anthropic", "invoke", "responses", "chat", "gemini"]
 """Each is a folder here, whose `api` module has its `Api` under that name in capitals."""
 
 _NAMES: tuple[str, ...] = get_args(ApiName)
@@ -50,6 +50,12 @@ def find_api(name: str) -> Api:
 def format_of(api: str | None, vendor: str | None) -> RequestFormat | None:
     """How an API's requests to a vendor's models are written, if we know."""
     return APIS[api].request_format(vendor) if api in APIS else None
+
+
+@cache
+def disowned_reasons() -> frozenset[str]:
+    """The stop reasons of replies that must not go back, to whichever API."""
+    return frozenset().union(*[api.disowned_reasons for api in APIS.values()])
 
 
 def ending_of(message: Message) -> Ending:

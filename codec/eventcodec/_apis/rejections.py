@@ -1,4 +1,4 @@
-"""The kinds of rejection, and how services word them where the API has no folder here."""
+"""The kinds of rejection. Each API's folder has its services' wordings of them."""
 
 from __future__ import annotations
 
@@ -30,6 +30,7 @@ RejectionKind = Literal[
     "invalid_tool_id",
     "invalid_tool_name",
     "duplicate_tool_id",
+    "invalid_item_id",
     "invalid_json_result",
     "empty_error_result",
     "unsupported_result_status",
@@ -59,94 +60,7 @@ RejectionKind = Literal[
 ]
 
 Wordings = Mapping[RejectionKind, tuple[str, ...]]
-"""Error codes, and parts of messages. Case, quotes, spacing and the values of numbers are free."""
+"""Error codes, and parts of messages. Case, quotes, spacing and the values of numbers are free.
 
-# A wording must not fit a rate limit's message, which rules out "too many tokens".
-OTHER_WORDINGS: Wordings = {
-    "context_overflow": (
-        "context_length_exceeded",
-        "too_many_prompt_tokens",
-        "context length exceeded",
-        "maximum context length",
-        "maximum context limit",
-        "maximum prompt length",
-        "prompt too long",
-        "exceeds the context window",
-        "exceeds context window",
-        "context window exceeds limit",
-        "exceeds the context length",
-        "than the context length",
-        "than the model's context length",
-        "exceeded max context length",
-        "exceeds the available context",
-        "exceeds the max_model_len",
-        "exceeded model token limit",
-        "exceeds the maximum number of tokens",
-        "Input tokens exceed the configured limit",
-        "reduce the length of the messages",
-        "total length of all messages is too long",
-    ),
-    "request_too_large": ("Request Entity Too Large", "Payload Too Large", "Content Too Large"),
-    "unsupported_media": (
-        "unsupported_file",
-        "unsupported MIME type",
-        "unsupported content[].type",
-        "Image input is not enabled",
-        "does not support multimodal",
-        "expected to be either text or image_url",
-        "].content must be a string",
-        *(
-            f"unknown variant `{part}`"
-            for part in ("image_url", "video_url", "input_audio", "file")
-        ),
-    ),
-    "invalid_signature": (
-        "Corrupted thought signature",
-        "Invalid thought signature",
-        "Thought signature is not valid",
-    ),
-    "trailing_reasoning": ("was provided without its required following item",),
-    "foreign_reasoning": ("invalid_encrypted_content", "decrypt the provided encrypted_content"),
-    "unsupported_reasoning": (
-        "'reasoning_content' is unsupported",
-        "reasoning is not supported with this model",
-    ),
-    "missing_reasoning": (
-        "reasoning_content is missing",
-        "must be passed back to the API",
-        "without its required 'reasoning' item",
-        "missing a thought_signature",
-        "missing thought_signature",
-    ),
-    "missing_tool_result": (
-        "No tool output found for",
-        "must be followed by tool messages",
-        "Not the same number of function calls",
-        "number of function response parts is equal to",
-    ),
-    "orphan_tool_result": (
-        "No tool call found for function call output",
-        "must be a response to a preceding message",
-        "function response turn comes immediately after",
-    ),
-    "mixed_tool_results": ("Unexpected role 'user' after role 'tool'",),
-    "invalid_tool_input": ("invalid tool call arguments", "Failed to parse tool call arguments"),
-    "invalid_tool_id": ("must be a-z, A-Z, 0-9, with a length of 9",),
-    "duplicate_tool_id": ("Duplicate function_call_output",),
-    "unsupported_result_content": (
-        "Image URLs are only allowed for messages with role 'user'",
-        "Multimodal function responses are not supported",
-        "`function_response.parts` is not supported",
-    ),
-    "first_message_not_user": ("function call turn comes immediately after",),
-    "prefill_unsupported": ("Requests ending with a model turn",),
-    "system_role_unsupported": (
-        "does not support 'system' with this model",
-        "does not support 'developer'",
-        "System message must be at the beginning",
-    ),
-    "invalid_role": ("Please use a valid role",),
-    "blank_text": ("empty text parameter",),
-    "empty_message": ("parts must not be empty", "at least one parts field"),
-    "missing_state": ("previous_response_not_found", "Items are not persisted when"),
-}
+None may fit a rate limit's message, which rules out "too many tokens".
+"""

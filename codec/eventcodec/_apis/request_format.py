@@ -11,11 +11,12 @@ from eventcodec._jsontext import copy_json, encode_json
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.rule import Rule
 from eventcodec._repairs.target import NativeInfo, Target
+from eventcodec._repairs.tool_blocks import legal_name
 from eventcodec._repairs.untyped import own_fields
 from eventcodec._tools import Settings, Tool
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.limits import DEPTH_CEILING
-from eventcodec.message import Block, Fields, Native, Origin
+from eventcodec.message import Block, Fields, Native, Origin, ToolCall
 
 JsonObject = dict[str, Any]
 
@@ -29,6 +30,8 @@ class Written(NamedTuple):
     messages: Callable[[], list[Any]]
     chunks: Callable[[], list[bytes]]
     """The messages as JSON, in pieces for commas to join."""
+    key: str
+    """The name of the messages in a body."""
 
 
 class RequestFormat(ABC):
@@ -43,7 +46,28 @@ class RequestFormat(ABC):
     implied_fields: frozenset[str]
     """Keys of `extra` that typed fields already convey, so that leaving them out loses nothing."""
 
-    longest_tool_name: int
+    implied_message_fields: frozenset[str] = frozenset()
+    """The same, of a message."""
+
+    relays_state = True
+    """Whether its opaque state is as the model's vendor issued it, and so can change API."""
+
+    cites_documents = False
+    """Whether it has a form for a citation of one of the request's documents."""
+
+    longest_tool_name = 64
+
+    def tool_name(self, name: str) -> str:
+        """A legal name, which is the same for a tool and for its calls."""
+        return legal_name(name, self.longest_tool_name)
+
+    def signs(self, block: Block) -> bool:
+        """Whether it has a place for a signature on this block, which is not reasoning."""
+        return False
+
+    def echo(self, call: ToolCall) -> JsonObject:
+        """The members that a result must repeat from its call."""
+        return {}
 
     @abstractmethod
     def facts(self, model: Origin) -> ModelFacts: ...
@@ -51,9 +75,9 @@ class RequestFormat(ABC):
     @abstractmethod
     def describe(self, native: Native) -> NativeInfo: ...
 
-    @abstractmethod
     def retype(self, native: Native) -> Block:
         """The typed block that one of its `Native` blocks stands for, or else itself."""
+        return native
 
     @abstractmethod
     def rules(self, target: Target) -> list[Rule]:
@@ -64,7 +88,9 @@ class RequestFormat(ABC):
         """Raises `ReplayError` for a block that has no form, which the rules never leave."""
 
     @abstractmethod
-    def write_settings(self, settings: Settings, tools: list[Tool | Native]) -> JsonObject:
+    def write_settings(
+        self, settings: Settings, tools: list[Tool | Native], model: Origin
+    ) -> JsonObject:
         """The request's members beside its model, messages and system prompt."""
 
     @abstractmethod
@@ -75,17 +101,17 @@ class RequestFormat(ABC):
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
         """The keyword arguments for the SDK's call, with the caller's further fields."""
 
-    @abstractmethod
     def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         """The body for a cloud that passes it on to the model."""
+        raise ArgumentError(f"no cloud wraps a request for the {self.name} API")
 
-    @abstractmethod
     def take_model_fields(self, fields: JsonObject) -> JsonObject:
         """Remove from a body the fields that are the model's own, whatever the API."""
+        return {}
 
-    @abstractmethod
     def place_model_fields(self, model_fields: JsonObject) -> JsonObject:
         """Remove those of the model's own fields that a body can hold, and give them in place."""
+        return {}
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
         write_block = self.write_block
@@ -99,10 +125,12 @@ class RequestFormat(ABC):
         return copied
 
 
-def beside_messages(request: Written, fields: JsonObject) -> JsonObject:
-    """The settings and the caller's fields, then the system prompt."""
-    own = {"system": request.system} if request.system else {}
-    for name in {"messages", *own} & fields.keys():
+def beside_messages(
+    request: Written, fields: JsonObject, prompt: JsonObject | None = None
+) -> JsonObject:
+    """The settings and the caller's fields, then the system prompt, which `prompt` may spell."""
+    own = (prompt or {"system": request.system}) if request.system else {}
+    for name in {request.key, *own} & fields.keys():
         raise ArgumentError(f"{name} comes from the history, so it cannot be passed as well")
     if fields:
         _check_finite(fields)
@@ -118,12 +146,12 @@ def _check_finite(fields: JsonObject) -> None:
 
 
 def with_messages(request: Written, members: JsonObject) -> JsonObject:
-    return members | {"messages": request.messages()}
+    return members | {request.key: request.messages()}
 
 
 def body_with_messages(request: Written, members: JsonObject) -> bytes:
     """The same as JSON. A long history is copied once."""
-    parts = [encode_body(members | {"messages": []})[:-2]]
+    parts = [encode_body(members | {request.key: []})[:-2]]
     for chunk in request.chunks():
         parts += (chunk, b",")
     parts[-1] = b"]}"

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from eventcodec._apis.members import if_kind, leftovers
 from eventcodec._tools import Tool, name_of
+from eventcodec.message import Message, Origin, ToolResult
+
+MADE_UP = "call_local_"
+"""How the ids begin that no service issued."""
 
 
 class RequestParts(NamedTuple):
@@ -51,24 +57,37 @@ def contents_of(body: dict[str, Any]) -> Iterator[object]:
             yield from content if type(content) is list else (content,)
 
 
-def unsupported_request(body: dict[str, Any]) -> str | None:
-    """The API that a body is for, if it is one that we cannot read."""
-    if "contents" in body:
-        return "Gemini"
-    if "input" in body and "messages" not in body:
-        return "OpenAI's Responses"
-    parts = [
-        *(if_kind(body.get("messages"), list) or ()),
-        *(if_kind(body.get("tools"), list) or ()),
+def one_by_one(
+    read_message: Callable[[dict[str, Any], Origin], Message],
+) -> Callable[[Iterable[dict[str, Any]], Origin], Iterable[Message]]:
+    """For an API whose every message is one of ours."""
+    return lambda messages, origin: [read_message(each, origin) for each in messages]
+
+
+def joined(
+    messages: Iterable[Message], belongs: Callable[[Message, Message], bool]
+) -> list[Message]:
+    """For an API that spells one turn as several. `belongs` compares a piece with the last."""
+    runs: list[list[Message]] = []
+    for message in messages:
+        if runs and belongs(runs[-1][-1], message):
+            runs[-1].append(message)
+        else:
+            runs.append([message])
+    return [
+        replace(run[0], content=tuple([block for piece in run for block in piece.content]))
+        if len(run) > 1
+        else run[0]
+        for run in runs
     ]
-    for part in (body, *parts, *contents_of(body)):
-        match part:
-            case (
-                {"role": "tool" | "developer"}
-                | {"role": _, "tool_calls": [{"function": _}, *_]}
-                | {"type": "function" | "image_url"}
-                | {"max_completion_tokens": _}
-                | {"response_format": _}
-            ):
-                return "OpenAI's Chat Completions"
-    return None
+
+
+def made_up_id(*identity: object) -> str:
+    """An id for a call that has none. It is repeatable, and legal for nearly every service."""
+    from hashlib import sha256  # Slow to import.
+
+    return MADE_UP + sha256(ascii(identity).encode()).hexdigest()[:20]
+
+
+def are_results(*messages: Message) -> bool:
+    return all(each.content and type(each.content[-1]) is ToolResult for each in messages)

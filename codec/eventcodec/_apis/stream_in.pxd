@@ -25,6 +25,7 @@ cdef class Assembler:
     cpdef take_event(self, dict event)
     cdef take_response(self, dict response)
     cpdef take_end(self)
+    cpdef settle(self)
     cdef add(self, object event)
     cpdef add_response(self, object response)
     cdef close(self)

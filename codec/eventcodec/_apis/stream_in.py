@@ -77,6 +77,9 @@ class Assembler:
     def take_end(self) -> None:
         """Hear that no event follows. An API that has no stop event stops its message here."""
 
+    def settle(self) -> None:
+        """Bring the draft up to date, for an API that puts off what every event repeats."""
+
     def add(self, event: object) -> None:
         """Take one event as an SDK gives it."""
         self.take_event(self.copy_of(event))
@@ -156,6 +159,8 @@ class StreamFormat(NamedTuple):
     assembler: Callable[[MessageDraft, Identify], Assembler]
     recognises: Callable[[Event], bool]
     """Whether an event or a whole response has what only this API's have."""
+    other_framings: tuple[Framing, ...] = ()
+    """The further framings that its reader tells apart by itself."""
     opens_message: Callable[[Event], bool] = lambda first: True
     """Whether a stream with this first event is one that can become a message."""
     carries: tuple[str, ...] = ()

@@ -29,6 +29,9 @@ cdef class IndexedBlocks:
     cpdef stop(self, object index)
 
     @cython.locals(draft=BlockDraft)
+    cpdef stop_if_whole(self, object index)
+
+    @cython.locals(draft=BlockDraft)
     cpdef replace(self, object index, object final)
 
     @cython.locals(draft=BlockDraft, drafts=list)

@@ -95,6 +95,12 @@ class IndexedBlocks:
             if draft.is_open and not draft.resumed:
                 self._list.end(draft)
 
+    def stop_if_whole(self, index: int) -> None:
+        """For an API that sends no stops: a call stays open until its input is a whole object."""
+        draft = self._find(index, ToolCall)
+        if draft is None or (draft.has_text() and self._has_whole_input(draft)):
+            self.stop(index)
+
     def replace(self, index: int, final: Block) -> None:
         """End the block of this kind with its final form, which overrules all its pieces."""
         if self._find(index, type(final)) is None:

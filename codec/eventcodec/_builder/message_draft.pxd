@@ -18,7 +18,7 @@ cdef class MessageDraft:
     cdef Allowance _allowance
     cdef BlockList _list
     cdef object _id, _takeover
-    cdef list _unfinished
+    cdef list _unfinished, _forbidden
     cdef dict _extra, _merged, _unmapped
     cdef tuple _final_content
 
@@ -27,6 +27,8 @@ cdef class MessageDraft:
     cpdef merge(self, str api, str name, dict members)
     cpdef keep(self, str api, object event)
     cpdef keep_at(self, object index, str api, object part)
+    cpdef pay_for(self, object value)
+    cpdef forbid(self, object call_id)
     cpdef note_takeover(self, object block)
 
     @cython.locals(content=list)

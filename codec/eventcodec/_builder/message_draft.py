@@ -49,6 +49,7 @@ class MessageDraft:
         self.filtered = False  # A filter stepped in, whatever the stop reason says.
         self._id: object = None
         self._takeover: object = None
+        self._forbidden: list[str] = []
         self._unfinished: list[Block] = []
         self._extra: dict[str, dict[str, Any]] = {}
         self._merged: dict[tuple[str, str], dict[str, Any]] = {}
@@ -68,7 +69,8 @@ class MessageDraft:
 
     def annotate(self, api: str, fields: dict[str, Any]) -> None:
         """Keep fields in `extra`. A later value replaces an earlier one."""
-        if fields:
+        known = self._extra.get(api)
+        if fields and not (known and fields.items() <= known.items()):  # Some come on every event.
             self._allowance.spend_on_data(fields)
         for name, value in fields.items():
             if name == UNMAPPED:
@@ -92,6 +94,14 @@ class MessageDraft:
         if not self.blocks.keep(index, api, part):
             self._allowance.spend_on_data(part)
             self._unmapped.setdefault(api, []).append({"index": index, "event": part})
+
+    def pay_for(self, value: object) -> None:
+        """Count data that an API holds until it can become part of a block."""
+        self._allowance.spend_on_data(value)
+
+    def forbid(self, call_id: str) -> None:
+        """This call must not run, though its input may look whole."""
+        self._forbidden.append(call_id)
 
     def note_takeover(self, block: Native) -> None:
         """Another model wrote what follows this block, so no call before it may run."""
@@ -134,13 +144,14 @@ class MessageDraft:
     def _release_calls(self, content: list[Any], out_of_tokens: bool) -> None:
         """Make the calls runnable whose input is whole."""
         unfinished = set(map(id, self._unfinished)) if out_of_tokens else ()
+        forbidden = set(self._forbidden) if self._forbidden else ()
         is_last = True
         for position in range(len(content) - 1, -1, -1):
             call = content[position]
             if type(call) is Native and call.data == self._takeover:
                 break
             was_last, is_last = is_last, is_last and type(call) is Text and not call.text.strip()
-            if type(call) is not ToolCall or call.server:
+            if type(call) is not ToolCall or call.server or call.id in forbidden:
                 continue
             if not out_of_tokens:
                 is_cut = False

@@ -66,6 +66,8 @@ def error_fields(body: bytes) -> dict[str, Any]:
         fields = parse_json(body, DEFAULT_LIMITS.max_depth, DEFAULT_LIMITS.max_message_size)
     except ProtocolError:
         fields = None
+    if isinstance(fields, list) and len(fields) == 1:  # Where a stream would have been an array.
+        fields = fields[0]
     return fields if isinstance(fields, dict) else {"message": body.decode(errors="replace")}
 
 

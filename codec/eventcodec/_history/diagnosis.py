@@ -10,7 +10,7 @@ from typing import Literal
 from msgspec import Struct
 
 from eventcodec._apis.registry import APIS
-from eventcodec._apis.rejections import OTHER_WORDINGS, RejectionKind
+from eventcodec._apis.rejections import RejectionKind
 from eventcodec._jsontext import parse_json
 from eventcodec._streaming.failures import service_error_in
 from eventcodec.errors import ArgumentError, StreamError, excerpt
@@ -83,7 +83,7 @@ def _parts(value: object) -> list[object]:
 
 _REPLAY = "Build the request with replay(), which"
 _STATE_THE_MODEL = (
-    "If replay() built this request, pass vendor= where an ARN hides the vendor, "
+    "If replay() built this request, pass vendor= or server= where the model's id hides them, "
     "or facts= to override what it knows of the model."
 )
 _RESET = "Append ResetReasoning() to the history and replay again"
@@ -238,6 +238,11 @@ _DIAGNOSES = (
     ),
     # Citations
     Diagnosis(
+        "invalid_item_id",
+        f"An item's id is another server's, or comes twice. {_RESET}, which sends no earlier ids.",
+        "reset_reasoning",
+    ),
+    Diagnosis(
         "stale_citation",
         "A citation points to a search result or document that is not in the request. Build the "
         "request with replay(), and remove messages with a Checkpoint instead of deleting them.",
@@ -335,7 +340,7 @@ _DIAGNOSES = (
     ),
 )
 
-_TABLES = [*(api.wordings for api in APIS.values() if api.wordings), OTHER_WORDINGS]
+_TABLES = [api.wordings for api in APIS.values() if api.wordings]
 _BY_WORDING = {
     _plain(wording): diagnosis
     for diagnosis in _DIAGNOSES

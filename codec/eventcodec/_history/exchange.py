@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
@@ -11,12 +11,12 @@ from eventcodec._apis.base import Api
 from eventcodec._apis.members import as_object
 from eventcodec._apis.registry import APIS, ApiName, find_api, format_of
 from eventcodec._apis.request_format import RequestFormat
-from eventcodec._apis.request_in import unsupported_request
 from eventcodec._framing.decoder import as_bytes
 from eventcodec._history.request import find_format
 from eventcodec._history.window import log_of
-from eventcodec._jsontext import copy_json, copy_plain, parse_json, weigh
+from eventcodec._jsontext import copy_json, parse_json
 from eventcodec._repairs.citations import has_form
+from eventcodec._repairs.echoes import Echoes, echo_calls
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import foreign_fields, is_decoded, own_fields
 from eventcodec._streaming.origin import UNSTATED, Model, make_origin
@@ -112,17 +112,27 @@ def _as_setting(value: Any) -> Any:
 
 
 def apis_of_request(body: dict[str, Any]) -> list[Api]:
-    """The APIs that a body may be for. One that wraps the others' bodies outranks them."""
+    """The APIs that a body is most surely for."""
     claims = [api for api in APIS.values() if api.is_request(body)]
-    return [api for api in claims if api.wraps_others] or claims
+    highest = max([api.rank for api in claims], default=0)
+    return [api for api in claims if api.rank == highest]
 
 
 def _check_api(body: dict[str, Any], api: Api) -> None:
-    other = unsupported_request(body)
-    if other is None and not api.wraps_others and not api.is_request(body):
-        other = next((f"the API {each.name!r}" for each in apis_of_request(body)), None)
-    if other is not None:
-        raise ProtocolError(f"this is no request for {api.name!r}: it looks like one for {other}")
+    claims = apis_of_request(body)
+    if not claims or api in claims:
+        return
+    other = claims[0]
+    if api.wraps_others:
+        is_sound = other.messages_key == api.messages_key
+    elif other.rank > api.rank and not other.wraps_others:
+        is_sound = False
+    else:
+        is_sound = api.is_request(body) or api.may_be_request(body)
+    if not is_sound:
+        raise ProtocolError(
+            f"this is no request for {api.name!r}: it looks like one for the API {other.name!r}"
+        )
 
 
 def parse_messages(
@@ -145,20 +155,27 @@ def parse_messages(
     check_limits(limits)
     if not isinstance(messages, Iterable) or isinstance(messages, str | bytes | dict):
         raise ProtocolError(f"messages must be a list, not {excerpt(messages)}")
-    labelled = [(f"messages[{position}]", value) for position, value in enumerate(messages)]
-    if system:
-        labelled.insert(0, ("system", {"role": "system", "content": system}))
-    history = []
-    for label, value in labelled:
-        try:
-            if isinstance(value, Message):
-                raise ProtocolError("it is a Message already, not one as the API spells it")
-            fields = as_object(copy_plain(value, limits.max_depth), "a message")
-            weigh(fields, limits.max_depth)
-            history.append(unsealed(found.read_message(fields, origin), limits))
-        except StreamError as error:
-            raise type(error)(f"{label}: {error}") from None
-    return history
+    label = "system"
+
+    def checked() -> Iterator[dict[str, Any]]:
+        nonlocal label
+        if system:
+            yield _as_fields({"role": "system", "content": system}, limits)
+        for position, value in enumerate(messages):
+            label = f"{found.messages_key}[{position}]"
+            yield _as_fields(value, limits)
+
+    try:
+        history = list(found.read_messages(checked(), origin))
+    except StreamError as error:
+        raise type(error)(f"{label}: {error}") from None
+    return [unsealed(message, limits) for message in history]
+
+
+def _as_fields(value: object, limits: Limits) -> dict[str, Any]:
+    if isinstance(value, Message):
+        raise ProtocolError("it is a Message already, not one as the API spells it")
+    return as_object(copy_json(value, limits.max_depth), "a message")
 
 
 def write_messages(
@@ -174,6 +191,7 @@ def write_messages(
     writers = [origin.vendor for origin in origins if origin.api == api]
     format = find_format(api, vendor or (writers[-1] if writers else None))
     messages: list[Any] = []
+    echoes: Echoes = {}
     for position, entry in enumerate(entries):
         try:
             if type(entry) is not Message:
@@ -181,7 +199,9 @@ def write_messages(
             members = {} if is_decoded(entry) else _exact_fields(entry, format)
             for block in entry.content:
                 _check_form(block, format)
-            messages += format.write_turn(entry.role, entry.content, members)
+            blocks = list(entry.content)
+            echo_calls(blocks, echoes, format.name, format.echo)
+            messages += format.write_turn(entry.role, blocks, members)
         except (ReplayError, StreamError, ToolInputError) as error:
             raise ReplayError(f"entry {position}: {error}") from None
     return messages
@@ -198,11 +218,11 @@ def _check_form(block: Any, format: RequestFormat) -> None:
     lacking = None
     if type(block) is Native and block.api != format.name:
         lacking = f"a block of the {block.api} API, {excerpt(str(dict(block.data)))}"
-    elif is_signed(block) and not is_reasoning(block):
+    elif is_signed(block) and not is_reasoning(block) and not format.signs(block):
         lacking = f"a signature on a {type(block).__name__}"
     elif any(UNMAPPED in fields for fields in block.extra.values()):
         lacking = f"the unknown parts of a {type(block).__name__}"
-    elif type(block) is Text and not all(has_form(each, format.name) for each in block.citations):
+    elif type(block) is Text and not all(has_form(each, format) for each in block.citations):
         lacking = "a citation of another API"
     if lacking is not None:
         raise ReplayError(f"the {format.name} API has no form for {lacking}")

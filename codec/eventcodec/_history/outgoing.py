@@ -13,14 +13,14 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eventcodec._apis.registry import APIS, format_of
+from eventcodec._apis.issuers import is_other_issuer
+from eventcodec._apis.registry import disowned_reasons, format_of
 from eventcodec._history.window import Placed, Window
 from eventcodec._repairs import placeholders
 from eventcodec._repairs.target import Spans, describe
 from eventcodec._repairs.turn import is_reasoning
+from eventcodec._servers import home_server
 from eventcodec.message import Block, Media, Message, Native, Origin, Text, ToolResult
-
-_WITHHELD_STOP_REASONS = {reason for api in APIS.values() for reason in api.disowned_reasons}
 
 
 class Outgoing:
@@ -34,7 +34,9 @@ class Outgoing:
     def __iter__(self) -> Iterator[Placed]:
         """The messages that a summary could replace, from the first."""
         # A plan covers the service's compaction, so one before the latest checkpoint is gone.
-        openings = (at for at, each in self._since_checkpoint() if self._opening(each) is not None)
+        openings = (
+            at for at, each in self._since_checkpoint() if self._opening(at, each) is not None
+        )
         for position, message in self._window.kept.starting_at(next(openings, 0)):
             if not is_withheld(message):
                 yield position, self._as_sent(position, message)
@@ -44,7 +46,7 @@ class Outgoing:
         for position, message in chain(reversed(self._window.kept), reversed(self._window.carried)):
             if not is_withheld(message):
                 yield position, self._as_sent(position, message)
-                if self._opening(message) is not None:
+                if self._opening(position, message) is not None:
                     break
         yield from reversed(self._window.system)
 
@@ -61,7 +63,7 @@ class Outgoing:
     def last_counted(self) -> tuple[int, int] | None:
         """The position of the latest reply whose usage still holds, and the tokens it counted."""
         for position, message in self._since_checkpoint():
-            opening = self._opening(message)
+            opening = self._opening(position, message)
             if opening == len(message.content) - 1:
                 break  # The service only compacted, so any usage is of what it replaced.
             if tokens := _tokens_after(message):
@@ -97,7 +99,7 @@ class Outgoing:
 
     def _as_sent(self, position: int, message: Message) -> Message:
         blocks = message.content
-        if opening := self._opening(message):
+        if opening := self._opening(position, message):
             blocks = blocks[opening:]
         if self._window.resets and self._reasoning_resets.covers(position):
             blocks = tuple([block for block in blocks if not is_reasoning(block)])
@@ -105,10 +107,12 @@ class Outgoing:
             blocks = _without_media(blocks)
         return message if blocks is message.content else replace(message, content=blocks)
 
-    def _opening(self, message: Message) -> int | None:
+    def _opening(self, position: int, message: Message) -> int | None:
         """The index of the block that is sent in place of all before it, if the message has one."""
         for index, block in enumerate(message.content):
             if type(block) is Native and opens_conversation(block) and message.complete:
+                if self._reasoning_resets.covers(position) and describe(block, format_of).is_signed:
+                    return None
                 return index if self._returns_to(block.api, message.origin or Origin()) else None
         return None
 
@@ -118,7 +122,9 @@ class Outgoing:
         latest = next(filter(None, origins), issuer)
         if (format := format_of(latest.api, latest.vendor)) is not None and format.name != api:
             return False
-        return len({latest.vendor, issuer.vendor} - {None}) < 2
+        return not is_other_issuer(
+            issuer, replace(latest, server=latest.server or home_server(latest.model))
+        )
 
 
 def opens_conversation(block: Native) -> bool:
@@ -130,7 +136,7 @@ def _has_compaction(message: Message) -> bool:
 
 
 def is_withheld(message: Message) -> bool:
-    return message.stop_reason in _WITHHELD_STOP_REASONS or not message.content
+    return message.stop_reason in disowned_reasons() or not message.content
 
 
 def _tokens_after(reply: Message) -> int:
@@ -138,7 +144,7 @@ def _tokens_after(reply: Message) -> int:
     usage = reply.usage
     if usage is None or not reply.complete:
         return 0
-    if reply.stop_reason not in _WITHHELD_STOP_REASONS:
+    if reply.stop_reason not in disowned_reasons():
         return usage.context_tokens
     # Its prompt is still sent. After several passes, the last one's output is not known.
     return usage.context_tokens - usage.output_tokens if usage.last_pass_tokens is None else 0

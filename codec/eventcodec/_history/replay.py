@@ -81,9 +81,7 @@ def replay(
         top_p=top_p,
         stop=_as_tuple(stop),
     )
-    fit = SettingsFit(
-        given, has_tools, format.name, model_facts, format.longest_tool_name, format_of
-    )
+    fit = SettingsFit(given, has_tools, format, model_facts, format_of)
     terms = Terms(
         format,
         reader,
@@ -106,7 +104,7 @@ def replay(
     log.transcripts[reader] = transcript
     if len(log.transcripts) > _MOST_TARGETS:
         del log.transcripts[next(iter(log.transcripts))]
-    prompt, settings = _write_leading(outcome.leading, fit.settings, format)
+    prompt, settings = _write_leading(outcome.leading, fit.settings, format, reader)
     repairs = fit.repairs + outcome.repairs
     return Request(
         api, reader.model, outcome.messages, prompt, repairs, settings, reader.vendor, reader.server
@@ -129,7 +127,7 @@ def _as_tuple(value: Any) -> tuple[Any, ...]:
 
 
 def _write_leading(
-    turns: list[Turn], settings: Settings, format: RequestFormat
+    turns: list[Turn], settings: Settings, format: RequestFormat, model: Origin
 ) -> tuple[list[Any], dict[str, Any]]:
     """The system prompt, and the tools with the settings."""
     prompt: list[Any] = []
@@ -142,7 +140,7 @@ def _write_leading(
             prompt += map(format.write_block, turn.blocks)
         except (ReplayError, StreamError) as error:
             raise ReplayError(f"entry {turn.position}: {error}") from None
-    return prompt, format.write_settings(settings, tools)
+    return prompt, format.write_settings(settings, tools, model)
 
 
 def target_of(
@@ -157,11 +155,12 @@ def target_of(
                 model, vendor = origin.model, vendor or origin.vendor
                 break
     target = make_origin(found, model, vendor, server)
-    if not found.has_servers or target.server is not None:
+    if not found.has_servers or (target.server and target.vendor):
         return target
     own = (each for each in _writers(window) if each.api == api and is_same_model(each, target))
-    server = next(own, target).server or home_server(target.model)
-    return make_origin(found, model, vendor, server)
+    latest = next(own, target)  # A deployment's name hides its vendor, and its replies do not.
+    server = target.server or latest.server or home_server(target.model)
+    return make_origin(found, model, target.vendor or latest.vendor, server)
 
 
 def _writers(window: Window) -> Iterator[Origin]:

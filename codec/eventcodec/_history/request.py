@@ -66,7 +66,8 @@ class Request:
 
     def _written(self) -> Written:
         model = well_formed(self.model)  # It may be one that a stream named.
-        return Written(model, self.system, self.settings, lambda: self.messages, self._chunks)
+        key = find_api(self.api).messages_key
+        return Written(model, self.system, self.settings, lambda: self.messages, self._chunks, key)
 
     def _chunks(self) -> list[bytes]:
         if isinstance(self._messages, list):  # The caller has seen them, and may have edited them.

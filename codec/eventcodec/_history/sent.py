@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import chain, islice
 from typing import Any
 
 from eventcodec._apis.request_format import RequestFormat, encode_body
@@ -72,7 +73,11 @@ class SentMessages:
         self._ending = ending
 
     def __bool__(self) -> bool:
-        return bool(self._count or self._ending)
+        """Whether there is more than a system prompt."""
+        for turn in chain(islice(self._sent.turns, self._count), self._ending):
+            if turn.role != "system":
+                return True
+        return False
 
     def as_list(self) -> list[Any]:
         return self._sent.write(self._sent.turns[: self._count] + self._ending)

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from msgspec import msgpack
 
-from eventcodec._apis.registry import format_of
+from eventcodec._apis.issuers import is_other_issuer
+from eventcodec._apis.registry import APIS, disowned_reasons, format_of
 from eventcodec._apis.request_format import RequestFormat
 from eventcodec._history.sent import Sent, SentMessages
 from eventcodec._history.window import Placed, Window
@@ -60,10 +61,14 @@ class Transcript:
         )
         self._target = Target(
             api=terms.format.name,
+            spelling=terms.format,
             model=terms.model,
             facts=terms.facts,
             outline=outline,
             spelling_of=format_of,
+            disowned_reasons=disowned_reasons(),
+            is_other_issuer=is_other_issuer,
+            has_servers=APIS[str(terms.model.api)].has_servers,
             has_tools=terms.has_tools,
             cache=terms.cache,
             keep_unknown=terms.keep_unknown,
@@ -175,9 +180,11 @@ def _opening(turns: list[Turn], target: Target) -> tuple[int, int] | None:
     """The last turn that has a block which must open the conversation, and that block's place."""
     for index in range(len(turns) - 1, -1, -1):
         turn = turns[index]
-        if not turn.kinds & NATIVE or not turn.message.complete or target.is_other_vendor(turn):
+        if not turn.kinds & NATIVE or not turn.message.complete or target.is_foreign(turn):
             continue
         for position, block in enumerate(turn.blocks):
-            if target.describe(block).role == "compaction" and block.api == target.api:
-                return index, position
+            info = target.describe(block)
+            is_reset = info.is_signed and target.outline.reasoning_resets.covers(turn.position)
+            if info.role == "compaction" and block.api == target.api and not is_reset:
+                return index, 0 if info.spares_its_reply else position
     return None

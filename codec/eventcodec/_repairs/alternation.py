@@ -192,7 +192,7 @@ class Alternation(Rule):
             return True
         if type(last) is Native and self.target.describe(last).answers is not None:
             return True
-        is_own = not self.target.is_other_vendor(turn)
+        is_own = not self.target.is_foreign(turn)
         return is_own and self._resumes is not None and self._resumes(turn.message)
 
     def _can_continue(self, turn: Turn) -> bool:

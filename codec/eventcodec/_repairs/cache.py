@@ -9,7 +9,15 @@ from msgspec.structs import replace
 
 from eventcodec._repairs.rule import Rule, TurnRule
 from eventcodec._repairs.target import Target
-from eventcodec._repairs.turn import EXTRA, LEADING, NATIVE, Turn, is_reasoning
+from eventcodec._repairs.turn import (
+    EXTRA,
+    LEADING,
+    NATIVE,
+    Turn,
+    is_reasoning,
+    members_of,
+    with_members,
+)
 from eventcodec.message import Media, Native, Text, ToolResult
 
 _MOST_POINTS = 4
@@ -32,6 +40,37 @@ class CacheStyle(Protocol):
 
     def without_ttl(self, block: Any) -> Any:
         """The block with a point of the default lifetime: itself if that is what it has."""
+
+
+class CacheControl:
+    """The style of a point that is its block's `cache_control` member."""
+
+    points_are_blocks = False
+
+    def __init__(self, api: str) -> None:
+        self._api = api
+
+    def lifetime(self, block: Any) -> str | None:
+        control = members_of(block, self._api).get("cache_control")
+        if control is None:
+            return None
+        return "1h" if isinstance(control, dict) and control.get("ttl") == "1h" else "5m"
+
+    def with_point(self, block: Any, ttl: str | None) -> list[Any] | None:
+        members = members_of(block, self._api)
+        if members.get("defer_loading"):  # Such a tool is not part of the prompt.
+            return None
+        control = {"type": "ephemeral", "ttl": ttl} if ttl else {"type": "ephemeral"}
+        return [with_members(block, self._api, {**members, "cache_control": control})]
+
+    def without_point(self, block: Any) -> list[Any]:
+        members = dict(members_of(block, self._api))
+        members.pop("cache_control", None)
+        return [with_members(block, self._api, members)]
+
+    def without_ttl(self, block: Any) -> Any:
+        marked = self.with_point(block, None) if self.lifetime(block) == "1h" else None
+        return marked[0] if marked else block
 
 
 def _problem_after(anchor: Any, style: CacheStyle, target: Target) -> str | None:

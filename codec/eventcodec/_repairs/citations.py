@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from eventcodec._repairs.media import source_of
 from eventcodec._repairs.rule import BlockRule, TurnRule
-from eventcodec._repairs.target import Target
+from eventcodec._repairs.target import Spelling, Target
 from eventcodec._repairs.turn import CITED, MEDIA, NATIVE, Place, Turn
 from eventcodec.message import Citation, Media, Native, Text, ToolResult
 
@@ -17,9 +17,10 @@ from eventcodec.message import Citation, Media, Native, Text, ToolResult
 _PORTABLE_KINDS = ("char", "page", "chunk")
 
 
-def has_form(citation: Citation, api: str) -> bool:
+def has_form(citation: Citation, spelling: Spelling) -> bool:
     located = None not in (citation.index, citation.start, citation.end)
-    return api in citation.extra or (citation.kind in _PORTABLE_KINDS and located)
+    is_portable = citation.kind in _PORTABLE_KINDS and located and spelling.cites_documents
+    return is_portable or spelling.name in citation.extra
 
 
 class CitableDocuments(BlockRule):
@@ -43,6 +44,21 @@ class CitableDocuments(BlockRule):
         reason = "the first document decides for all" if can_cite else "the model cannot cite it"
         self.report("document-citations", turn, reason)
         return replace(block, citable=wanted or None)
+
+
+class BareDocuments(BlockRule):
+    """For an API whose documents have no context, and cannot be cited."""
+
+    kinds = MEDIA
+
+    def fit(self, block: Any, place: Place, turn: Turn) -> Any:
+        if block.citable:
+            self.report("document-citations", turn, "the model cannot cite it")
+        if block.context:
+            self.report("foreign-content", turn, "a document's context has no form here", True)
+        return (
+            replace(block, citable=None, context=None) if block.citable or block.context else block
+        )
 
 
 class Citations(TurnRule):
@@ -120,8 +136,8 @@ class Citations(TurnRule):
         target = self.target
         is_off = self._own_are_off if target.api in citation.extra else self._foreign_are_off
         return (
-            has_form(citation, target.api)
-            and not target.is_other_vendor(turn)
+            has_form(citation, target.spelling)
+            and not target.is_foreign(turn)
             and self._is_sent.get(citation.source, True)
             and (citation.index is None or not (is_off or turn.position < self._off_before))
         )

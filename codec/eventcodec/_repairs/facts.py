@@ -9,7 +9,7 @@ from typing import Any, Literal
 from msgspec import Struct
 
 Row = tuple[str, str, Mapping[str, Any]]
-"""A pattern for the vendor, a pattern to find in the model's name, and facts."""
+"""A pattern for the vendor or the server, a pattern to find in the model's name, and facts."""
 
 
 class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -21,8 +21,14 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Whose redacted reasoning it takes: any of its vendor's models', only its own, or none."""
     unsigned_reasoning: bool = False
     """Whether it takes its vendor's unsigned reasoning back, where the caller opts in."""
+    own_reasoning: bool = False
+    """Whether unsigned reasoning goes back to its issuer with no opt-in."""
+    reasoning_in_every_reply: bool = False
+    """Whether, in a request with tools, `reasoning_beside_calls` holds for every reply."""
     reasoning_beside_calls: bool = False
     """Whether a reply with calls must come back with reasoning, unsigned or empty if need be."""
+    signed_calls: bool = False
+    """Whether the first call of each reply needs a signature, or else a stand-in for one."""
     binds_prefix: bool = False
     """Whether a signature holds only while all that came before it is unchanged."""
 
@@ -31,7 +37,11 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """Whether a request may end with an assistant message."""
     system_messages: bool = False
     """Whether system messages may stand in mid-conversation."""
+    system_prompt: Literal["many", "one", "none"] = "many"
+    """How many system messages may open a request, where the API sends them as messages."""
     text_after_calls: bool = True
+    alternates: bool = False
+    """Whether the server wants turns to alternate, though its API does not."""
 
     # Tools
     result_status: bool = True
@@ -40,9 +50,12 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     tool_ids: Literal["api", "plain", "nine"] = "plain"
     """Whatever the API allows; letters, digits, `_` and `-`; or nine letters and digits."""
     tool_choices: tuple[str, ...] = ("auto", "required", "none", "tool")
+    strict_tools: bool = True
 
     # Media
     media: tuple[str, ...] = ("image", "document", "audio", "video")
+    reply_media: bool = False
+    """Whether media that a model made goes back in its reply."""
     references: tuple[str, ...] = ("s3", "url", "file")
     """The places other than the request that media may come from."""
     result_media: tuple[str, ...] = ("image", "document", "video")
@@ -66,8 +79,10 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     stop_sequences: bool = True
     blank_stop_sequences: bool = True
     """Whether a stop sequence may be only whitespace."""
-    zero_max_tokens: bool = False
-    """Whether `max_tokens` may be 0, which only fills the prompt cache."""
+    most_stop_sequences: int | None = None
+    highest_temperature: float = 1
+    lowest_max_tokens: int = 1
+    """Where it is 0, that only fills the prompt cache."""
 
 
 def matching_rows(rows: Iterable[Row], vendor: str | None, name: str | None) -> dict[str, Any]:

@@ -27,6 +27,7 @@ from eventcodec.errors import excerpt
 from eventcodec.message import Media, Text, ToolResult
 
 _DATA_URL = re.compile(r"data:([^,]*?)(;base64)?,(.*)", re.IGNORECASE | re.DOTALL)
+_GOOGLE_FILES = "https://generativelanguage.googleapis.com/"  # No other service may read them.
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
 
 
@@ -40,7 +41,10 @@ class MediaForms(BlockRule):
         self._carries = carries
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
-        if turn.role != "user" or turn.place != "message":
+        is_taken = turn.role == "user" or (
+            turn.role == "assistant" and self.target.facts.reply_media
+        )
+        if not is_taken or turn.place != "message":
             return self.withhold("misplaced-block", turn, f"only a user can send {block.kind}s")
         if self.target.outline.media_resets.covers(turn.position):
             return self._note("reset-media", block, turn, "a later ResetMedia covers it")
@@ -116,13 +120,22 @@ def inlined(media: Media) -> Media:
 
 
 def source_of(media: Media) -> str | None:
-    """Where a medium that is not in the request comes from: "s3", "url", "file" or a scheme."""
+    """Where a medium that is not in the request comes from: "url", "file", "google", "s3"..."""
     if media.reference is None:
         return None
     scheme, colon, _ = media.reference.lower().partition(":")
     if not colon:
         return "file"
-    return "url" if scheme in ("http", "https") else scheme
+    if scheme not in ("http", "https"):
+        return scheme
+    return "google" if media.reference.startswith(_GOOGLE_FILES) else "url"
+
+
+def is_file_id(media: Media, foreign: str) -> bool:
+    """A local file's path or name is none, nor is an id with another service's prefix."""
+    reference = media.reference or ""
+    is_bare = re.fullmatch(r"[^/\\:]+", reference) is not None and type_of_name(reference) is None
+    return is_bare and not reference.startswith(foreign)
 
 
 def words_of(media: Media) -> str | None:
@@ -152,14 +165,14 @@ def described(media: Media) -> str:
 class ResultMedia(TurnRule):
     """Media that may not stand inside a result follows the results.
 
-    `can_cite` says whether a document with citations on may stand there.
+    `may_stay` is the API's own condition, beside those of the model's facts.
     """
 
     kinds = MEDIA
 
-    def __init__(self, target: Target, can_cite: bool) -> None:
+    def __init__(self, target: Target, may_stay: Callable[[Media], bool] | None = None) -> None:
         super().__init__(target)
-        self._can_cite = can_cite
+        self._api_allows = may_stay
 
     def fit_turn(self, turn: Turn) -> None:
         moved: list[Media] = []
@@ -181,7 +194,7 @@ class ResultMedia(TurnRule):
         facts = self.target.facts
         if result.is_error and not facts.error_result_media:
             return False
-        if media.kind == "document" and media.citable and not self._can_cite:
+        if self._api_allows is not None and not self._api_allows(media):
             return False
         if media.reference is not None and media.kind != "image" and not facts.result_references:
             return False

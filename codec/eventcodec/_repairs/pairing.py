@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Container
+from collections.abc import Callable
 from hashlib import sha256
-from typing import Any, Self
+from typing import Any
 
 from msgspec.structs import replace
 
 from eventcodec._repairs import placeholders
-from eventcodec._repairs.rule import Rule
+from eventcodec._repairs.rule import Rule, Seen
 from eventcodec._repairs.target import Target
 from eventcodec._repairs.tool_blocks import legal_name, result_as_blocks
-from eventcodec._repairs.turn import CALL, Turn
+from eventcodec._repairs.turn import CALL, RESULT, Turn
 from eventcodec.errors import excerpt
 from eventcodec.message import ToolCall, ToolResult
 
@@ -24,36 +24,32 @@ Awaited = dict[str, list[str]]
 class Pairing(Rule):
     """Turns what lies between two replies into one user turn, then any system turns.
 
-    `punctuation` is what the API allows in an id. `keeps_open` says whether a result's untyped
-    fields leave its call waiting for more.
+    Without `merges`, it makes one turn of the results, and the other turns follow as they are.
+    `punctuation` and `longest` are what the API allows in an id; with `trusts_issuer`, it allows
+    any that it issued. `keeps_open` says whether a call, or a call with this result, may wait.
     """
 
     def __init__(
         self,
         target: Target,
         punctuation: str,
-        keeps_open: Callable[[ToolResult], bool] | None = None,
+        keeps_open: Callable[[ToolCall | ToolResult], bool] | None = None,
+        longest: int = 64,
+        merges: bool = True,
+        trusts_issuer: bool = False,
     ) -> None:
         super().__init__(target)
         allowed = re.escape(punctuation if target.facts.tool_ids == "api" else "_-")
         is_nine = target.facts.tool_ids == "nine"
-        pattern = "[A-Za-z0-9]{9}" if is_nine else f"[A-Za-z0-9{allowed}]{{1,64}}"
+        pattern = "[A-Za-z0-9]{9}" if is_nine else f"[A-Za-z0-9{allowed}]{{1,{longest}}}"
         self._is_legal_id = re.compile(pattern).fullmatch
         self._keeps_open = keeps_open
-        self._used_ids: set[str] = set()
-        self._parents_ids: Container[str] = ()  # In a fork, those used before it.
+        self._longest = longest
+        self._merges = merges
+        self._trusts_issuer = trusts_issuer
+        self._used_ids = Seen()
         self._attempts: dict[str, int] = {}  # For each stored id, how many others it has had.
         self._running: dict[str, str] = {}  # From stored ids to sent ones.
-
-    def fork(self) -> Self:
-        """It reads the ids in place, as a copy would cost more the longer the history is."""
-        used_ids, self._used_ids = self._used_ids, set()
-        twin = Rule.fork(self)
-        self._used_ids = twin._parents_ids = used_ids
-        return twin
-
-    def _is_used(self, id: str) -> bool:
-        return id in self._used_ids or id in self._parents_ids
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         paired: list[Turn] = []
@@ -80,6 +76,49 @@ class Pairing(Rule):
             paired.append(reply)
             if reply.kinds & CALL:
                 self._await_calls(reply, awaited)
+        if self._merges:
+            self._merge(reply, answers, awaited, paired)
+        else:
+            self._gather(reply, answers, awaited, paired)
+
+    def _gather(
+        self, reply: Turn | None, answers: list[Turn], awaited: Awaited, paired: list[Turn]
+    ) -> None:
+        results: list[Any] = []
+        rest: list[Turn] = []
+        gathered = None
+        for turn in answers:
+            if turn.role != "user" or not turn.kinds & RESULT:
+                rest.append(turn)
+                continue
+            others: list[Any] = []
+            count = len(results)
+            for block in turn.blocks:
+                if type(block) is ToolResult:
+                    self._place_result(block, turn, awaited, results, others)
+                else:
+                    others.append(block)
+            if len(results) > count:
+                if rest:
+                    self.report("results-first", turn, "a result is moved before other content")
+                if gathered is None:
+                    gathered = turn.copy() if others else turn
+                gathered.kinds |= turn.kinds
+            if others:
+                turn.blocks = others
+                rest.append(turn)
+        if reply is not None and awaited:
+            self._invent_results(reply, awaited, results)
+            if gathered is None and results:
+                gathered = reply.spawn("user", results)
+        if gathered is not None:
+            gathered.blocks, gathered.members = results, None
+            paired.append(gathered)
+        paired += rest
+
+    def _merge(
+        self, reply: Turn | None, answers: list[Turn], awaited: Awaited, paired: list[Turn]
+    ) -> None:
         results: list[Any] = []
         others: list[Any] = []
         user = last_user = None
@@ -118,23 +157,38 @@ class Pairing(Rule):
                 continue
             sent_id = stored_id = call.id
             if not call.server:
-                if self._is_used(sent_id) or not self._is_legal_id(sent_id):
+                if used_ids.has(sent_id) or not (
+                    self._is_legal_id(sent_id) or self._is_own(call, reply)
+                ):
                     sent_id = self._new_id(stored_id)
                     blocks[position] = replace(call, id=sent_id)
                     reason = f"{excerpt(stored_id)} is sent as {excerpt(sent_id)}"
                     self.report("tool-id", reply, reason)
-                awaited.setdefault(stored_id, []).append(sent_id)
+                if call.extra and self._keeps_open is not None and self._keeps_open(call):
+                    self._running[stored_id] = sent_id
+                else:
+                    awaited.setdefault(stored_id, []).append(sent_id)
             used_ids.add(sent_id)
         for sent_ids in awaited.values():
             sent_ids.reverse()
+
+    def _is_own(self, call: ToolCall, reply: Turn) -> bool:
+        origin, model = reply.origin, self.target.model
+        is_same_place = origin.api == model.api and origin.server in (None, model.server)
+        return (
+            self._trusts_issuer
+            and bool(call.id)
+            and is_same_place
+            and not self.target.is_foreign(reply)
+        )
 
     def _new_id(self, stored_id: str) -> str:
         while True:
             attempt = self._attempts[stored_id] = self._attempts.get(stored_id, 0) + 1
             digest = sha256(f"{attempt}:{stored_id}".encode()).hexdigest()[:9]
             if self.target.facts.tool_ids != "nine":
-                digest = f"{legal_name(stored_id, 54)}_{digest}"
-            if not self._is_used(digest):
+                digest = f"{legal_name(stored_id, self._longest - 10)}_{digest}"
+            if not self._used_ids.has(digest):
                 return digest
 
     def _place_result(

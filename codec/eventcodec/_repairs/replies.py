@@ -6,7 +6,6 @@ from typing import Any
 
 from eventcodec._repairs.rule import Rule, TurnRule
 from eventcodec._repairs.server_tools import answered_calls
-from eventcodec._repairs.target import Target
 from eventcodec._repairs.turn import CALL, NATIVE, Turn, is_reasoning, is_signed
 from eventcodec.message import Message, Text, ToolCall, ToolResult
 
@@ -14,14 +13,10 @@ from eventcodec.message import Message, Text, ToolCall, ToolResult
 class FailedReplies(Rule):
     """A reply that the service disowned would make the model refuse again."""
 
-    def __init__(self, target: Target, stop_reasons: frozenset[str]) -> None:
-        super().__init__(target)
-        self._stop_reasons = stop_reasons
-
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         for turn in turns:
             reason = turn.message.stop_reason
-            if reason in self._stop_reasons and turn.blocks:
+            if reason in self.target.disowned_reasons and turn.blocks:
                 self.report("failed-reply", turn, f"it ended with {reason!r}", True)
                 turn.restart([])
         return turns

@@ -4,6 +4,14 @@ from eventcodec._repairs.turn cimport Turn, kinds_of
 
 cdef object ToolResult
 
+@cython.final
+cdef class Seen:
+    cdef set _own
+    cdef Seen _earlier
+
+    cpdef add(self, object item)
+    cpdef bint has(self, object item) except -1
+
 cdef class Rule:
     cdef dict __dict__
     cdef public object target

@@ -33,6 +33,7 @@ RuleName = Literal[
     "incomplete-reasoning",
     "inserted-assistant-turn",
     "inserted-user-turn",
+    "item-id",
     "json-as-text",
     "lone-surrogate",
     "media-format",
@@ -60,6 +61,7 @@ RuleName = Literal[
     "tool-id",
     "tool-input",
     "tool-name",
+    "trailing-reasoning",
     "unknown-content",
     "unsigned-reasoning",
 ]
@@ -78,6 +80,23 @@ class Repair(Struct, frozen=True, gc=False):
     """Whether the model misses content by it."""
 
 
+class Seen:
+    """A set that only grows. A copy reads it in place, so it costs the same at any size."""
+
+    def __init__(self, earlier: Seen | None = None) -> None:
+        self._own: set[str] = set()
+        self._earlier = earlier
+
+    def add(self, item: str) -> None:
+        self._own.add(item)
+
+    def has(self, item: str) -> bool:
+        return item in self._own or (self._earlier is not None and self._earlier.has(item))
+
+    def copy(self) -> Seen:
+        return Seen(self)
+
+
 class Rule:
     """State must be flat, for `fork`: sets, dicts and lists of values that never change."""
 
@@ -93,7 +112,7 @@ class Rule:
     def fork(self) -> Self:
         twin = self.__new__(type(self))
         for name, value in vars(self).items():
-            setattr(twin, name, value.copy() if type(value) in (set, dict, list) else value)
+            setattr(twin, name, value.copy() if type(value) in (set, dict, list, Seen) else value)
         twin.target, twin.repairs = self.target, self.repairs.copy()
         twin.held = [turn.copy() for turn in self.held]
         return twin

@@ -101,7 +101,7 @@ class ServerWork(BlockRule):
         return self.withhold("server-tool", turn, "a result answers a call that is not sent")
 
     def _fit_call(self, call: ToolCall, turn: Turn) -> Block:
-        if self.target.api not in call.extra or self.target.is_other_vendor(turn):
+        if self.target.api not in call.extra or self.target.is_foreign(turn):
             problem = "belongs to another service"
         elif not self.target.has_tools:
             problem = "cannot go in a request that defines no tools"

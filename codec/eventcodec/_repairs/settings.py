@@ -9,15 +9,11 @@ from msgspec.structs import replace
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.rule import Repair, RuleName
 from eventcodec._repairs.surrogates import well_formed
-from eventcodec._repairs.target import SpellingOf, describe
-from eventcodec._repairs.tool_blocks import legal_name
+from eventcodec._repairs.target import Spelling, SpellingOf, describe
 from eventcodec._repairs.turn import OUTSIDE_HISTORY
 from eventcodec._tools import Settings, Tool, name_of
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Native
-
-_PORTABLE_FIELDS = ("strict",)
-_HIGHEST_TEMPERATURE = 1
 
 
 class SettingsFit:
@@ -27,15 +23,14 @@ class SettingsFit:
         self,
         given: Settings,
         has_tools: bool,
-        api: str,
+        spelling: Spelling,
         facts: ModelFacts,
-        longest_name: int,
         spelling_of: SpellingOf,
     ) -> None:
         self._spelling_of = spelling_of
-        self._api = api
+        self._api = spelling.name
         self._facts = facts
-        self._longest_name = longest_name
+        self._legal_name = spelling.tool_name
         self.repairs: list[Repair] = []
         self._sent_names: dict[str, str] = {}  # From the name that each tool was given.
         tools = None if given.tools is None else self._fit_tools(given.tools)
@@ -78,7 +73,7 @@ class SettingsFit:
         return describe(tool, self._spelling_of).role == "cache_point"
 
     def _fit_tool(self, tool: Tool) -> Tool:
-        name = legal_name(tool.name, self._longest_name)
+        name = self._legal_name(tool.name)
         if name != tool.name:
             self._report("tool-name", f"{excerpt(tool.name)} is sent as {excerpt(name)}")
         if name == tool.name and tool.extra.keys() <= {self._api}:
@@ -88,9 +83,9 @@ class SettingsFit:
             for field, value in fields.items():
                 if api == self._api:
                     own[field] = value
-                elif field in _PORTABLE_FIELDS:
+                elif field == "strict" and value is not None and self._facts.strict_tools:
                     own.setdefault(field, value)
-                elif value is not None:
+                elif value not in (None, False):
                     reason = f"the {excerpt(field)} of {excerpt(tool.name)} has no form here"
                     self._report("tool-definition", reason)
         return replace(tool, name=name, extra={self._api: own} if own else {})
@@ -106,7 +101,7 @@ class SettingsFit:
         if kind in taken:
             if kind == "tool":
                 name = self._sent_names.get(choice.name)
-                return Tool(well_formed(name) or legal_name(choice.name, self._longest_name))
+                return Tool(well_formed(name) or self._legal_name(choice.name))
             return choice
         if kind == "tool" and "required" in taken:
             self._report("setting", "the model can be made to call a tool, but not a given one")
@@ -116,10 +111,11 @@ class SettingsFit:
         return None
 
     def _fit_max_tokens(self, limit: int | None) -> int | None:
-        if limit != 0 or self._facts.zero_max_tokens:
+        lowest = self._facts.lowest_max_tokens
+        if limit is None or limit >= lowest:
             return limit
-        self._report("setting", "the lowest max_tokens is 1")
-        return 1
+        self._report("setting", f"the lowest max_tokens is {lowest}")
+        return lowest
 
     def _fit_stop(self, stop: tuple[str, ...]) -> tuple[str, ...]:
         if stop and not self._facts.stop_sequences:
@@ -128,6 +124,10 @@ class SettingsFit:
         if not self._facts.blank_stop_sequences and any(map(str.isspace, stop)):
             self._report("setting", "the model takes no stop sequence that is only whitespace")
             stop = tuple([sequence for sequence in stop if not sequence.isspace()])
+        most = self._facts.most_stop_sequences
+        if most is not None and len(stop) > most:
+            self._report("setting", f"the model takes only the first {most} stop sequences")
+            stop = stop[:most]
         mended: tuple[str, ...] = well_formed(stop)
         return mended
 
@@ -141,7 +141,8 @@ class SettingsFit:
         ):
             self._report("setting", "the target takes no top_p" + " as well" * (sampling != "none"))
             top_p = None
-        if temperature is not None and temperature > _HIGHEST_TEMPERATURE:
-            self._report("setting", f"the highest temperature is {_HIGHEST_TEMPERATURE}")
-            temperature = _HIGHEST_TEMPERATURE
+        highest = self._facts.highest_temperature
+        if temperature is not None and temperature > highest:
+            self._report("setting", f"the highest temperature is {highest}")
+            temperature = highest
         return temperature, top_p

@@ -11,13 +11,15 @@ from typing import Any
 from msgspec.structs import replace
 
 from eventcodec._jsontext import is_well_formed
-from eventcodec._models import split_model_id
+from eventcodec._models import ROAMING_VENDOR, split_model_id
+from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.rule import RuleName, TurnRule
 from eventcodec._repairs.target import Target
 from eventcodec._repairs.turn import (
     CALL,
     GAP,
     MEDIA,
+    NATIVE,
     OMITTED,
     REASONING,
     SIGNED,
@@ -79,17 +81,22 @@ class Issuers(TurnRule):
 
     def _takes_unsigned(self, text: str, turn: Turn) -> bool:
         target, facts = self.target, self.target.facts
+        if facts.own_reasoning and turn.origin.api is not None and not target.is_foreign(turn):
+            return bool(text)
         if turn.origin.vendor != target.model.vendor and turn.origin.vendor is not None:
             return False
-        if facts.reasoning_beside_calls and target.has_tools and turn.message.tool_calls:
+        if target.has_tools and _needs_reasoning(facts, bool(turn.message.tool_calls)):
             return True
         is_own = turn.origin.vendor == target.model.vendor
         return is_own and target.unsigned_reasoning and facts.unsigned_reasoning and bool(text)
 
     def _refusal(self, block: Any, turn: Turn) -> str | None:
         target, facts = self.target, self.target.facts
-        if target.is_other_vendor(turn):
-            return "it comes from another vendor"
+        if target.is_foreign(turn):
+            is_vendors = turn.origin.vendor in (None, target.model.vendor)
+            return f"it comes from another {'server or API' if is_vendors else 'vendor'}"
+        if is_reasoning(block) and _is_stray(turn.origin, target):
+            return "its origin is unknown"
         if type(block) is not RedactedReasoning:
             if not facts.signed_reasoning:
                 return "the model rejects signatures"
@@ -98,6 +105,16 @@ class Issuers(TurnRule):
         elif facts.redacted_reasoning == "model" and _name(turn.origin) != _name(target.model):
             return "the model takes only its own redacted reasoning"
         return None if self._carries(block) else f"the {target.api} API has no place for it"
+
+
+def _is_stray(writer: Origin, target: Target) -> bool:
+    """A signature that names no issuer is taken for Claude's, so another server gets none."""
+    is_unknown = writer.api is None and writer.vendor is None
+    return is_unknown and target.has_servers and target.model.vendor != ROAMING_VENDOR
+
+
+def _needs_reasoning(facts: ModelFacts, has_calls: bool) -> bool:
+    return facts.reasoning_beside_calls and (has_calls or facts.reasoning_in_every_reply)
 
 
 def _is_sendable(reasoning: Any) -> bool:
@@ -202,7 +219,7 @@ class BoundPrefix(TurnRule):
 class Resets(TurnRule):
     """Withholds what a `ResetReasoning` covers, and clears all withheld reasoning away."""
 
-    kinds = _MAY_BE_SIGNED
+    kinds = _MAY_BE_SIGNED | NATIVE
 
     def fit_turn(self, turn: Turn) -> None:
         resets = self.target.outline.reasoning_resets
@@ -212,21 +229,53 @@ class Resets(TurnRule):
             if is_reset and (is_reasoning(block) or is_signed(block)):
                 self.report("reset-reasoning", turn, "a later ResetReasoning covers it", True)
                 block = _unsigned(block)
+            elif is_reset and self.target.describe(block).is_signed:
+                block = self.withhold("reset-reasoning", turn, "a later ResetReasoning covers it")
             if block is not OMITTED:
                 kept.append(block)
         turn.blocks = kept
 
 
-class RequiredReasoning(TurnRule):
-    """Some models refuse a reply with calls unless it has reasoning, but take it empty."""
+class SignedCalls(TurnRule):
+    """Every reply gets the stand-in, and not only those that are checked, so the prefix holds."""
 
     kinds = CALL
+
+    def __init__(self, target: Target, stand_in: str) -> None:
+        super().__init__(target)
+        self._stand_in = stand_in
+
+    def run(self, turns: list[Turn], final: bool) -> list[Turn]:
+        return super().run(turns, final) if self.target.facts.signed_calls else turns
+
+    def fit_turn(self, turn: Turn) -> None:
+        for position, block in enumerate(turn.blocks):
+            if type(block) is ToolCall:
+                if not block.signature:
+                    self.report(
+                        "missing-reasoning", turn, "its first call gets a stand-in signature"
+                    )
+                    turn.blocks[position] = replace(block, signature=self._stand_in)
+                return
+
+
+class RequiredReasoning(TurnRule):
+    """Some models refuse a reply unless it has reasoning, but take `blank` as its text."""
+
+    def __init__(self, target: Target, blank: str = "") -> None:
+        super().__init__(target)
+        self._blank = blank
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         return super().run(turns, final) if self.target.facts.reasoning_beside_calls else turns
 
     def fit_turn(self, turn: Turn) -> None:
-        kinds = set(map(type, turn.blocks))
-        if turn.role == "assistant" and ToolCall in kinds and Reasoning not in kinds:
-            self.report("missing-reasoning", turn, "the model needs reasoning beside calls")
-            turn.blocks.insert(0, Reasoning(""))
+        target, kinds = self.target, set(map(type, turn.blocks))
+        if turn.role != "assistant" or not kinds or Reasoning in kinds or not target.has_tools:
+            return
+        if _needs_reasoning(target.facts, ToolCall in kinds):
+            turn.blocks.insert(0, Reasoning(self._blank))
+            # A reply that the model gave without reasoning is sound as it is.
+            is_own = target.facts.own_reasoning and turn.origin.api and not target.is_foreign(turn)
+            if not is_own or turn.kinds & REASONING:
+                self.report("missing-reasoning", turn, "the model needs reasoning in this reply")

@@ -39,6 +39,10 @@ class NativeInfo(Struct, frozen=True, kw_only=True):
     """The addresses by which citations point into it."""
     is_counted: bool = False
     """Whether citations point to it by its number in the request."""
+    is_signed: bool = False
+    """Whether it holds state that only its issuer can read, which a reset withholds."""
+    spares_its_reply: bool = False
+    """Of a compaction: whether what precedes it in its own reply is still sent."""
     sdk_takes_it: bool = True
 
 
@@ -51,6 +55,17 @@ class Spelling(Protocol):
     @property
     def implied_fields(self) -> frozenset[str]:
         """Keys of `extra` that typed fields already convey, so leaving them out loses nothing."""
+
+    @property
+    def implied_message_fields(self) -> frozenset[str]: ...
+
+    @property
+    def relays_state(self) -> bool: ...
+
+    @property
+    def cites_documents(self) -> bool: ...
+
+    def tool_name(self, name: str) -> str: ...
 
     def describe(self, native: Native) -> NativeInfo: ...
 
@@ -109,10 +124,14 @@ def describe(block: object, spelling_of: SpellingOf) -> NativeInfo:
 class Target(Struct, frozen=True, kw_only=True):
     api: str
     """The API in whose spelling the request is written."""
+    spelling: Spelling
     model: Origin
     facts: ModelFacts
     outline: Outline
     spelling_of: SpellingOf
+    disowned_reasons: frozenset[str]
+    is_other_issuer: Callable[[Origin, Origin], bool]
+    has_servers: bool
     has_tools: bool
     cache: CacheOption
     keep_unknown: bool
@@ -121,6 +140,6 @@ class Target(Struct, frozen=True, kw_only=True):
     def describe(self, block: object) -> NativeInfo:
         return describe(block, self.spelling_of)
 
-    def is_other_vendor(self, turn: Turn) -> bool:
-        ours, theirs = self.model.vendor, turn.origin.vendor
-        return ours is not None and theirs is not None and ours != theirs
+    def is_foreign(self, turn: Turn) -> bool:
+        """Whether a turn's opaque state is not the target's to read."""
+        return self.is_other_issuer(turn.origin, self.model)

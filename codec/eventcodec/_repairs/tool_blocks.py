@@ -47,9 +47,8 @@ class Calls(BlockRule):
 
     kinds = CALL
 
-    def __init__(self, target: Target, longest_name: int, blank_keys: bool) -> None:
+    def __init__(self, target: Target, blank_keys: bool) -> None:
         super().__init__(target)
-        self._longest_name = longest_name
         self._blank_keys = blank_keys
         self._legal_names: set[str] = set()
 
@@ -67,7 +66,7 @@ class Calls(BlockRule):
         return Text(text)
 
     def _fit_name(self, call: ToolCall, turn: Turn) -> ToolCall:
-        legal = legal_name(call.name, self._longest_name) or placeholders.TOOL_NAME
+        legal = self.target.spelling.tool_name(call.name) or placeholders.TOOL_NAME
         self._legal_names.add(legal)
         if legal == call.name:
             return call

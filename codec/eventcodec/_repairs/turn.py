@@ -11,6 +11,7 @@ from eventcodec.message import (
     Json,
     Media,
     Message,
+    Native,
     Origin,
     Reasoning,
     RedactedReasoning,
@@ -114,6 +115,17 @@ def kinds_of(block: Any) -> int:
     else:
         return kinds | (JSON if kind is Json else NATIVE)
     return kinds if block.signature is None else kinds | SIGNED
+
+
+def members_of(block: Any, api: str) -> Any:
+    """The untyped members of a block or a tool, as `api` spells them."""
+    return block.data if type(block) is Native else block.extra.get(api, NO_EXTRA)
+
+
+def with_members(block: Any, api: str, members: dict[str, Any]) -> Any:
+    if type(block) is Native:
+        return replace(block, data=members)
+    return replace(block, extra={**block.extra, api: members})
 
 
 def is_reasoning(block: object) -> bool:

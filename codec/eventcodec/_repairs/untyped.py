@@ -57,8 +57,8 @@ class Natives(BlockRule):
         target = self.target
         if block.api != target.api:
             return "foreign-content", f"has no form in the {target.api} API"
-        if target.is_other_vendor(turn) and info.role != "cache_point":
-            return "foreign-content", "comes from another vendor"
+        if target.is_foreign(turn) and info.role != "cache_point":
+            return "foreign-content", "comes from another vendor or server"
         if place not in info.places:
             return "misplaced-block", "cannot stand here"
         if info.role == "tool_change" and not target.has_tools:
@@ -104,27 +104,32 @@ class BlockFields(BlockRule):
         return known
 
 
-class MessageFields(TurnRule):
-    """Only an instruction sends more than its role and content, if `instructions_have_fields`."""
+def on_instructions(turn: Turn, name: str) -> bool:
+    return turn.place == "instruction"
 
-    def __init__(self, target: Target, instructions_have_fields: bool) -> None:
+
+class MessageFields(TurnRule):
+    """Beside its role and content, a message sends only the API's own fields that `is_sent`."""
+
+    def __init__(self, target: Target, is_sent: Callable[[Turn, str], bool] | None) -> None:
         super().__init__(target)
-        self._instructions_have_fields = instructions_have_fields
+        self._is_sent = is_sent
 
     def fit_turn(self, turn: Turn) -> None:
         message = turn.message
         if message.extra is NO_EXTRA or is_decoded(message):
             return
-        own_api = None
-        if turn.place == "instruction" and self._instructions_have_fields:
-            own_api = self.target.api
-            turn.members = well_formed(own_fields(message.extra, own_api))
-        names = {
-            name
-            for api, fields in message.extra.items()
-            for name, value in fields.items()
-            if api != own_api and value is not None and name not in _BOOKKEEPING
-        }
+        members, names = {}, set()
+        for api, fields in message.extra.items():
+            spelling = self.target.spelling_of(api, None)
+            implied = spelling.implied_message_fields if spelling else ()
+            for name, value in fields.items():
+                if api == self.target.api and self._is_sent and self._is_sent(turn, name):
+                    members[name] = value
+                elif value is not None and name not in _BOOKKEEPING and name not in implied:
+                    names.add(name)
+        members.pop(UNMAPPED, None)
+        turn.members = well_formed(members)
         if names:
             self.report("message-fields", turn, f"{_listed(names)} cannot be sent", True)
 

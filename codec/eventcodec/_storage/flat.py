@@ -12,7 +12,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from eventcodec._jsontext import is_well_formed, mend_surrogates, parse_json, write_json
-from eventcodec._models import resolve_vendor
+from eventcodec._models import ROAMING_VENDOR, resolve_vendor
 from eventcodec._storage.document.formats import dumps, loads
 from eventcodec._storage.flat_edits import Field, apply_edits, field_of
 from eventcodec.errors import ArgumentError, StorageError, StreamError, excerpt
@@ -87,7 +87,7 @@ def _needs_state(message: Message, record: dict[str, Any]) -> bool:
     if "thinking_signature" in record and message.origin is not None:
         # A signature of unknown origin is sent to Claude, which rejects any but its own.
         origin = message.origin
-        if resolve_vendor(origin.model, origin.vendor) not in (None, "anthropic"):
+        if resolve_vendor(origin.model, origin.vendor) not in (None, ROAMING_VENDOR):
             return True
     return _read(record).content != message.content
 

@@ -88,6 +88,7 @@ class BuilderCore(Decoder):
 
     def snapshot(self) -> Message:
         """The message so far. It is `complete` once its stop event has come and nothing failed."""
+        self._assembler.settle()
         return self._draft.message() if self._error is None else self._draft.partial()
 
     def fail(self, error: StreamError) -> None:
@@ -125,6 +126,7 @@ class BuilderCore(Decoder):
 
     def _fail(self, error: StreamError) -> None:
         self._error = error
+        self._assembler.settle()
         error.partial = self._draft.partial()
 
 

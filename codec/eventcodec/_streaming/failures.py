@@ -62,6 +62,9 @@ def as_service_error(error: BaseException) -> ServiceError | None:
         code = str(fields.get("Code") or "error")
         found = aws_error(code, {**members, **fields}, exchange.get("HTTPStatusCode"))
         return _advised(found, exchange.get("HTTPHeaders", {}))
+    code, details = getattr(error, "code", None), getattr(error, "details", None)
+    if isinstance(code, int) and isinstance(details, dict):  # Google's SDK.
+        return _from_fields(details, code, getattr(response, "headers", None) or {})
     body = getattr(error, "body", None)
     status = getattr(error, "status_code", None)
     if isinstance(status, int) and hasattr(error, "body"):
@@ -93,8 +96,12 @@ def _from_fields(fields: dict[str, Any], status: int, headers: Mapping[str, str]
 
 
 def _in_api_form(fields: dict[str, Any], status: int | None = None) -> ServiceError | None:
-    """Every API is asked, since a gateway passes on the errors of the one behind it."""
-    errors = (api.read_error(fields, status) for api in APIS.values() if api.read_error)
+    """Every API is asked, since a gateway passes on the errors of the one behind it.
+
+    The later ones have the surer signs, and the first takes any form.
+    """
+    apis = reversed(list(APIS.values()))
+    errors = (api.read_error(fields, status) for api in apis if api.read_error)
     return next(filter(None, errors), None)
 
 

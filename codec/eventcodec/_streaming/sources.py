@@ -6,6 +6,7 @@ An integration offers the direct path from bytes with a method on its stream's c
 
 from __future__ import annotations
 
+import os
 from collections.abc import AsyncIterable, AsyncIterator, Awaitable, Iterable, Iterator
 from io import BytesIO
 from types import AsyncGeneratorType, GeneratorType
@@ -16,6 +17,17 @@ from eventcodec.errors import ArgumentError, excerpt
 
 READ_SIZE = 64 * 1024
 
+# The files whose generators are an SDK's stream itself.
+_SDK_GENERATORS = tuple(
+    [
+        f"{os.sep}{package}{os.sep}{file}"
+        for package, file in (
+            ("genai", "models.py"),
+            ("genai", "chats.py"),
+            ("openai", "_streaming.py"),
+        )
+    ]
+)
 _IN_MEMORY = (bytes, bytearray, memoryview, list, tuple, BytesIO)
 
 
@@ -23,6 +35,9 @@ def unwrap(source: Any) -> Any:
     """The stream in a boto3 response, or the HTTP response in another SDK's."""
     if isinstance(source, dict):
         return source.get("stream", source.get("body", source))
+    if type(source).__module__ == "openai" and type(source).__name__ in ("Stream", "AsyncStream"):
+        check_unread(source)
+        return source.response  # Its events hide the end of the stream, and are slow to make.
     return getattr(source, "http_response", source)
 
 
@@ -39,10 +54,13 @@ def check_unread(source: Any) -> None:
 
 
 def _sdk_events(source: Any) -> Any:
-    """The generator behind botocore's stream or Anthropic's, which is made on first use."""
+    """The generator behind an SDK's stream, which may be made only on first use."""
     events = getattr(source, "_event_generator", None)
-    if events is None and hasattr(source, "response"):
+    if events is None and (hasattr(source, "response") or hasattr(source, "_raw_stream")):
         events = getattr(source, "__dict__", {}).get("_iterator")
+    if events is None and type(source) in (GeneratorType, AsyncGeneratorType):
+        code = source.gi_code if type(source) is GeneratorType else source.ag_code
+        events = source if code.co_filename.endswith(_SDK_GENERATORS) else None
     return events if type(events) in (GeneratorType, AsyncGeneratorType) else None
 
 
@@ -56,7 +74,7 @@ def host_of(source: Any) -> str | None:
     """The host that answered, if the source is an HTTP response or an SDK's stream of one."""
     response = unwrap(source)
     try:
-        url = getattr(getattr(response, "response", response), "url", None)
+        url = getattr(getattr(response, "_response", response), "url", None)
         if url is None:
             return None
         from urllib.parse import urlsplit  # Slow to import.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from eventcodec._apis.sse_events import is_error
 from eventcodec._framing.aws_errors import aws_error
 from eventcodec.errors import ServiceError
 
@@ -14,15 +15,7 @@ if TYPE_CHECKING:
 _TRANSIENT = ("overloaded_error", "api_error", "rate_limit_error", "timeout_error")
 
 
-def is_error(event: Mapping[str, Any]) -> bool:
-    """Whether an event or a response is an error: in Anthropic's form, or flat as gateways have."""
-    kind = event.get("type")
-    if kind is None:
-        return bool(event.get("error"))
-    return kind == "error" or (type(kind) is str and kind.endswith("_error") and "message" in event)
-
-
-def read_error(body: Mapping[str, Any], status: int | None) -> ServiceError | None:
+def read_error(body: dict[str, Any], status: int | None) -> ServiceError | None:
     """The error that a body holds, if it has this API's form."""
     return anthropic_error(body, status) if body.get("error") or is_error(body) else None
 

@@ -60,7 +60,8 @@ _BEDROCK_VERSION = "bedrock-2023-05-31"
 class AnthropicRequests(RequestFormat):
     name = API
     implied_fields = frozenset({"type", "is_error", *rules.RESPONSE_ONLY})
-    longest_tool_name = rules.LONGEST_TOOL_NAME
+    cites_documents = True
+    longest_tool_name = 128
     header_fields: tuple[str, ...] = ("anthropic_beta",)
 
     def facts(self, model: Origin) -> ModelFacts:
@@ -103,7 +104,9 @@ class AnthropicRequests(RequestFormat):
         names = (model_fields.keys() & _MODEL_FIELDS) - {*self.header_fields}
         return {name: model_fields.pop(name) for name in sorted(names)}
 
-    def write_settings(self, settings: Settings, tools: list[Tool | Native]) -> JsonObject:
+    def write_settings(
+        self, settings: Settings, tools: list[Tool | Native], model: Origin
+    ) -> JsonObject:
         choice: Any = settings.tool_choice
         if type(choice) is Tool:
             choice = {"type": "tool", "name": choice.name}

@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from eventcodec._apis.anthropic.request_in import (
     API,
-    DISOWNED,
     MEDIA_TYPES,
     has_resumption_token,
     read_block,
@@ -18,7 +17,7 @@ from eventcodec._apis.anthropic.request_in import (
 )
 from eventcodec._apis.members import if_kind, without
 from eventcodec._apis.request_format import copy
-from eventcodec._mediatypes import TEXT_FORMATS, as_text, type_of_name
+from eventcodec._mediatypes import TEXT_FORMATS, as_text
 from eventcodec._models import is_bedrock_id, split_model_id
 from eventcodec._repairs import (
     alternation,
@@ -31,12 +30,13 @@ from eventcodec._repairs import (
     tool_blocks,
     untyped,
 )
+from eventcodec._repairs.echoes import ResultEchoes
 from eventcodec._repairs.facts import ModelFacts, Row, matching_rows
 from eventcodec._repairs.pairing import Pairing
-from eventcodec._repairs.rule import BlockRule, Rule, TurnRule
+from eventcodec._repairs.rule import BlockRule, Rule
 from eventcodec._repairs.surrogates import Surrogates
 from eventcodec._repairs.target import NativeInfo, NativeRole, Target
-from eventcodec._repairs.turn import EXTRA, NATIVE, SERVER, Place, Turn
+from eventcodec._repairs.turn import EXTRA, NATIVE, SERVER, Place, Turn, members_of, with_members
 from eventcodec.errors import StreamError
 from eventcodec.message import (
     NO_EXTRA,
@@ -52,15 +52,14 @@ from eventcodec.message import (
     ToolResult,
 )
 
-LONGEST_TOOL_NAME = 128
 RESPONSE_ONLY = ("parsed_output", "partial_json")
 
 
 def rules_for(target: Target) -> list[Rule]:
-    points = CacheControl()
+    points = cache.CacheControl(API)
     return [
         # Which replies go back.
-        replies.FailedReplies(target, DISOWNED),
+        replies.FailedReplies(target),
         replies.ReplyPieces(target),
         untyped.Retyping(target),
         replies.Takeovers(target),
@@ -75,12 +74,12 @@ def rules_for(target: Target) -> list[Rule]:
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.
-        untyped.MessageFields(target, instructions_have_fields=True),
+        untyped.MessageFields(target, untyped.on_instructions),
         untyped.BlockFields(target, _for_request),
         Callers(target),
         Surrogates(target),
         citations.CitableDocuments(target),
-        tool_blocks.Calls(target, LONGEST_TOOL_NAME, blank_keys=True),
+        tool_blocks.Calls(target, blank_keys=True),
         tool_blocks.JsonValues(target, objects_only=False),
         tool_blocks.Results(target, need_content=False),
         alternation.Blanks(target),
@@ -89,8 +88,8 @@ def rules_for(target: Target) -> list[Rule]:
         cache.LegalPoints(target, points),
         # In what order.
         Pairing(target, "_-", _is_running),
-        Toolsets(target),
-        media.ResultMedia(target, can_cite=True),
+        ResultEchoes(target, _toolset),
+        media.ResultMedia(target),
         alternation.Alternation(target, documents_need_text=False, resumes=_resumes),
         cache.FourPoints(target, points),
         cache.NewPoints(target, points),
@@ -153,7 +152,7 @@ def facts_of(model: Origin, through_invoke: bool) -> ModelFacts:
         facts["references"] = ()
     if not through_invoke:  # The API's current version, which its SDK asks for, has none.
         facts["sampling"] = "none"
-        facts["zero_max_tokens"] = model.vendor in ("anthropic", None)
+        facts["lowest_max_tokens"] = 0 if model.vendor in ("anthropic", None) else 1
     return ModelFacts(**facts)
 
 
@@ -175,16 +174,11 @@ def carries_media(medium: Media) -> bool:
         return False
     if medium.reference is not None:
         source = media.source_of(medium)
-        return source == "url" or (source == "file" and _may_be_file_id(medium.reference))
+        return source == "url" or media.is_file_id(medium, foreign="file-")
     if medium.data and (medium.kind, medium.format) in MEDIA_TYPES:
         return True
     is_text = medium.data and medium.format in TEXT_FORMATS and as_text(medium.data) is not None
     return medium.kind == "document" and (medium.text is not None or bool(is_text))
-
-
-def _may_be_file_id(reference: str) -> bool:
-    """A local file's path or name is none, and the service could never find it."""
-    return re.fullmatch(r"[^/\\]+", reference) is not None and type_of_name(reference) is None
 
 
 def carries_signature(block: Any) -> bool:
@@ -262,18 +256,13 @@ def _for_request(block: Any) -> Block:
     return fitted
 
 
-def _members(block: Any) -> Any:
-    return block.data if type(block) is Native else block.extra.get(API, NO_EXTRA)
+def _is_running(block: ToolCall | ToolResult) -> bool:
+    return type(block) is ToolResult and members_of(block, API).get("status") == "running"
 
 
-def _with_members(block: Any, members: dict[str, Any]) -> Any:
-    if type(block) is Native:
-        return replace(block, data=members)
-    return replace(block, extra={**block.extra, API: members})
-
-
-def _is_running(result: ToolResult) -> bool:
-    return bool(_members(result).get("status") == "running")
+def _toolset(call: ToolCall) -> dict[str, Any]:
+    name = members_of(call, API).get("toolset_name")
+    return {"toolset_name": name} if name else {}
 
 
 def _resumes(message: Message) -> bool:
@@ -292,55 +281,9 @@ class Callers(BlockRule):
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         if server_tools.is_server_call(block):
             self._server_calls.add(block.id)
-        members = _members(block) if type(block) in (ToolCall, Native) else {}
+        members = members_of(block, API) if type(block) in (ToolCall, Native) else {}
         match members.get("caller"):
             case {"tool_id": str(caller)} if caller not in self._server_calls:
                 self.report("server-tool", turn, "a block's caller is not sent, so it is not named")
-                return _with_members(block, without(members, ("caller",)))
+                return with_members(block, API, without(members, ("caller",)))
         return block
-
-
-class Toolsets(TurnRule):
-    """A result repeats the name of its call's toolset."""
-
-    def __init__(self, target: Target) -> None:
-        super().__init__(target)
-        self._names: dict[str, str] = {}
-
-    def run(self, turns: list[Turn], final: bool) -> list[Turn]:
-        is_needed = self._names or any(turn.kinds & EXTRA for turn in turns)
-        return super().run(turns, final) if is_needed else turns
-
-    def fit_turn(self, turn: Turn) -> None:
-        for position, block in enumerate(turn.blocks):
-            if type(block) is ToolCall and (name := _members(block).get("toolset_name")):
-                self._names[block.id] = name
-            elif type(block) is ToolResult and (name := self._names.get(block.call_id)):
-                # No report, since this is only how the API spells such a result.
-                turn.blocks[position] = _with_members(
-                    block, {**_members(block), "toolset_name": name}
-                )
-
-
-class CacheControl:
-    points_are_blocks = False
-
-    def lifetime(self, block: Any) -> str | None:
-        control = _members(block).get("cache_control")
-        if control is None:
-            return None
-        return "1h" if isinstance(control, dict) and control.get("ttl") == "1h" else "5m"
-
-    def with_point(self, block: Any, ttl: str | None) -> list[Any] | None:
-        members = _members(block)
-        if members.get("defer_loading"):  # Such a tool is not part of the prompt.
-            return None
-        control = {"type": "ephemeral", "ttl": ttl} if ttl else {"type": "ephemeral"}
-        return [_with_members(block, {**members, "cache_control": control})]
-
-    def without_point(self, block: Any) -> list[Any]:
-        return [_with_members(block, without(_members(block), ("cache_control",)))]
-
-    def without_ttl(self, block: Any) -> Any:
-        marked = self.with_point(block, None) if self.lifetime(block) == "1h" else None
-        return marked[0] if marked else block

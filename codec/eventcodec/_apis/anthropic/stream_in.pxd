@@ -1,31 +1,21 @@
 import cython
 
-from eventcodec._apis.anthropic.errors cimport is_error
 from eventcodec._apis.members cimport as_object, take, take_optional, take_role, take_usage, without
+from eventcodec._apis.members cimport without_nulls
 from eventcodec._apis.schemas cimport DeltaDecoder
-from eventcodec._apis.stream_in cimport Assembler, EventReader
-from eventcodec._framing.sse cimport SseReader
-from eventcodec._jsontext cimport parse_json
+from eventcodec._apis.sse_events cimport SseEventReader, is_error, is_filler
+from eventcodec._apis.stream_in cimport Assembler
 
 cdef object Native
 cdef str API
 cdef Py_ssize_t _SHORTEST_DELTA, _SHORTEST_STOP
 cdef dict ENDINGS
-cdef tuple _FILLER, _NEEDS_DATA, _SDK_ECHOES, _PIECES, _TOKENS
+cdef tuple FILLER, _NEEDS_DATA, _SDK_ECHOES, _PIECES, _TOKENS
 cdef DeltaDecoder _DELTAS, _STOPS
 
-cdef class AnthropicEventReader(EventReader):
-    cdef SseReader _events
-    cdef bint _has_stopped
-
-    cdef push(self, bytes chunk)
-    cdef bytes read(self)
-    cdef dict end(self)
-
-    @cython.locals(event=dict, name=bytes)
+cdef class AnthropicEventReader(SseEventReader):
+    @cython.locals(event=dict)
     cpdef dict parse(self, bytes payload)
-
-    cdef _check_skipped(self)
 
 cdef class AnthropicAssembler(Assembler):
     cdef bint _in_block, _has_native, _has_message_delta
@@ -58,5 +48,4 @@ cdef class AnthropicAssembler(Assembler):
 
 cpdef dict as_sent(object event, Assembler assembler)
 cpdef raise_if_error(dict event)
-cdef dict _without_nulls(dict fields)
 cdef bint _is_void(dict delta) except -1

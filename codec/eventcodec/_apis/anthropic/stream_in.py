@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
-from contextlib import suppress
 from typing import Any, Literal
 
 from msgspec import field, to_builtins
 from msgspec.json import encode
 from msgspec.structs import replace
 
-from eventcodec._apis.anthropic.errors import anthropic_error, is_error
+from eventcodec._apis.anthropic.errors import anthropic_error
 from eventcodec._apis.anthropic.request_in import (
     API,
     ENDINGS,
@@ -26,14 +24,14 @@ from eventcodec._apis.members import (
     take_role,
     take_usage,
     without,
+    without_nulls,
 )
 from eventcodec._apis.schemas import TRANSPORT, DeltaDecoder, DeltaSchema, Index, Schema
-from eventcodec._apis.stream_in import Assembler, Event, EventReader, Identify, StreamFormat
+from eventcodec._apis.sse_events import FILLER, SseEventReader, is_error, is_filler
+from eventcodec._apis.stream_in import Assembler, Event, Identify, StreamFormat
 from eventcodec._builder.message_draft import MessageDraft
-from eventcodec._framing.sse import SSE, SseReader
-from eventcodec._jsontext import parse_json
-from eventcodec.errors import ProtocolError, TruncatedStreamError, excerpt
-from eventcodec.limits import Limits
+from eventcodec._framing.sse import SSE
+from eventcodec.errors import ProtocolError, ServiceError, excerpt
 from eventcodec.message import Block, Native, Reasoning
 
 STOP_EVENT = "message_stop"
@@ -47,8 +45,6 @@ EVENTS = (
 )
 _NAMES = {name.encode(): name for name in EVENTS}
 _NEEDS_DATA = (b"message_start", b"content_block_start", b"content_block_delta", b"message_delta")
-# The events that nothing later would show to be missing.
-_NAME_OF_LOST_EVENT = rb"(?m)^event: ?(content_block_delta|message_delta|error)"
 _TOKENS = (
     "input_tokens",
     "output_tokens",
@@ -58,7 +54,6 @@ _TOKENS = (
 # `messages.stream()` repeats each delta as an event of its own, with a snapshot.
 _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
 _ECHO_KEYS = frozenset({"type", "signature", "content", "encrypted_content", "tool_changes"})
-_FILLER = ("", "[DONE]")  # What gateways send as data that is no JSON.
 _PIECES = ("text_delta", "thinking_delta", "input_json_delta", "signature_delta")
 _DELTA_MEMBERS = ("type", "index", "delta", "replayed", *TRANSPORT)
 
@@ -99,69 +94,23 @@ _SHORTEST_STOP = len(encode(BlockStop("content_block_stop", 0)))
 _SHORTEST_DELTA = len(encode(BlockDelta("content_block_delta", 0, TextPiece(""))))
 
 
-class AnthropicEventReader(EventReader):
-    def __init__(self, limits: Limits) -> None:
-        EventReader.__init__(self, limits)
-        self._events = SseReader(limits)
-        self._has_stopped = False
+class AnthropicEventReader(SseEventReader):
+    def error_in(self, body: Event) -> ServiceError:
+        return anthropic_error(body)
 
-    def push(self, chunk: bytes) -> None:
-        self._events.push(chunk)
+    def needs_data(self, name: bytes) -> bool:
+        return name in _NEEDS_DATA
 
-    def read(self) -> bytes | None:
-        data = self._events.read()
-        if data is not None and self._events.skipped is not None:
-            self._check_skipped()
-        self.may_be_delta = not self._events.name_ends_with(b"error")
-        return data
-
-    def end(self) -> Event | None:
-        data = self._events.end()
-        if self._events.skipped is not None:
-            self._check_skipped()
-        if data is None:
-            return None
-        # An object that parses is whole, though its blank line is missing.
-        if data.lstrip().startswith(b"{") or data == b"[DONE]":
-            with suppress(ProtocolError):
-                return self.parse(data)
-        raise TruncatedStreamError(f"the input ended inside an event, after {excerpt(data[-60:])}")
+    def would_be_missed(self, name: bytes) -> bool:
+        return name in (b"content_block_delta", b"message_delta")
 
     def parse(self, payload: bytes) -> Event:
-        event: Event
-        name = self._events.loose_name()
-        if payload.startswith(b"{") or payload.lstrip().startswith(b"{"):
-            event = parse_json(payload, self.max_depth, self.max_size)
-        elif name in _NEEDS_DATA or (_holds_json(payload) and name not in (b"error", b"ping")):
-            raise ProtocolError(f"an event's data must be a JSON object, not {excerpt(payload)}")
-        else:  # Gateways add events of their own, such as "[DONE]".
-            event = {"data": payload.decode(errors="replace")}
-        if name == b"error" or is_error(event):
-            raise anthropic_error(event)
+        event = SseEventReader.parse(self, payload)
         kind = event.get("type")
         if kind is None:
-            kind = event["type"] = _NAMES.get(name) or self._events.name()
-        self._has_stopped = self._has_stopped or kind == STOP_EVENT
+            kind = event["type"] = _NAMES.get(self.events.loose_name()) or self.events.name()
+        self.has_stopped = self.has_stopped or kind == STOP_EVENT
         return event
-
-    def _check_skipped(self) -> None:
-        """The standard passes over these lines, but they may be an error or a damaged event."""
-        lines = self._events.take_skipped()
-        if _holds_json(lines):
-            with suppress(ProtocolError):
-                body = parse_json(lines[lines.find(b"{") :], self.max_depth, self.max_size)
-                if type(body) is dict and (is_error(body) or type(body.get("message")) is str):
-                    raise anthropic_error(body)
-            if not self._has_stopped or b"_delta" in lines:
-                raise ProtocolError(f"JSON stands outside any event's data: {excerpt(lines)}")
-        if lost := re.search(_NAME_OF_LOST_EVENT, lines):
-            if lost[1] == b"error":
-                raise anthropic_error({})
-            raise ProtocolError(f"a {lost[1].decode()} event has lost its data")
-
-
-def _holds_json(text: bytes) -> bool:
-    return b'"' in text and (b"{" in text or b"}" in text)
 
 
 class AnthropicAssembler(Assembler):
@@ -206,7 +155,7 @@ class AnthropicAssembler(Assembler):
             self._known_event(kind, event)
         elif is_error(event):
             raise anthropic_error(event)
-        elif kind != "ping" and not (len(event) == 2 and event.get("data") in _FILLER):
+        elif kind != "ping" and not is_filler(event):
             self._unknown_event(kind, event)
 
     def take_response(self, response: Event) -> None:
@@ -239,7 +188,7 @@ class AnthropicAssembler(Assembler):
         elif kind == "message_delta":
             self._has_message_delta = True
             self._update(take_optional(event, "delta", dict) or {})
-        elif event and event.get("data") in _FILLER:
+        elif event and event.get("data") in FILLER:
             del event["data"]
         if event:
             self._update(event)
@@ -283,7 +232,7 @@ class AnthropicAssembler(Assembler):
                 break
         self.draft.usage = usage
         if fields:
-            self.draft.merge(API, "usage", _without_nulls(fields))
+            self.draft.merge(API, "usage", without_nulls(fields))
 
     def _stop(self, reason: str | None) -> None:
         self.draft.stop(reason, ENDINGS.get(reason or ""))
@@ -345,7 +294,7 @@ class AnthropicAssembler(Assembler):
             self._keep_delta(index, delta)
         if rest or len(event) > 3:
             rest.update(without(event, _DELTA_MEMBERS))
-            rest = _without_nulls(rest)
+            rest = without_nulls(rest)
             if rest:
                 self.draft.keep_at(index, API, rest)
 
@@ -372,7 +321,7 @@ class AnthropicAssembler(Assembler):
         if not self.blocks.has_seen(index):  # Some blocks are all in their start.
             raise ProtocolError(f"block {index} stopped before it started, so it may be lost")
         incomplete = take_optional(rest, "incomplete", bool)
-        if rest and rest.get("data") not in _FILLER:
+        if rest and rest.get("data") not in FILLER:
             self.draft.keep_at(index, API, rest)
         # A fallback block takes the index of the one that was given up.
         if incomplete and not (index in self._fallback_indexes and self._is_native(index)):
@@ -404,10 +353,6 @@ def holds_content(event: Event) -> bool:
     if type(wrapped) is dict and wrapped.get("type") in EVENTS:
         return True
     return "delta" in event or "content_block" in event
-
-
-def _without_nulls(fields: dict[str, Any]) -> dict[str, Any]:
-    return {name: value for name, value in fields.items() if value is not None}
 
 
 def _is_void(delta: dict[str, Any]) -> bool:

@@ -55,7 +55,7 @@ _LOCATION_NAMES = {kind: name for name, kind in LOCATIONS.items()}
 class ConverseRequests(RequestFormat):
     name = API
     implied_fields = frozenset({"type", "status"})
-    longest_tool_name = rules.LONGEST_TOOL_NAME
+    cites_documents = True
 
     def facts(self, model: Origin) -> ModelFacts:
         return rules.facts_of(model)
@@ -89,7 +89,9 @@ class ConverseRequests(RequestFormat):
         model_fields.clear()
         return placed
 
-    def write_settings(self, settings: Settings, tools: list[Tool | Native]) -> JsonObject:
+    def write_settings(
+        self, settings: Settings, tools: list[Tool | Native], model: Origin
+    ) -> JsonObject:
         choice: Any = settings.tool_choice
         model_fields = None
         if type(choice) is Tool:

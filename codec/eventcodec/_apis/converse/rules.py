@@ -8,7 +8,6 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from eventcodec._apis.anthropic.request_in import DISOWNED
 from eventcodec._apis.anthropic.rules import claude_facts
 from eventcodec._apis.converse import schema
 from eventcodec._apis.converse.request_in import API, read_block
@@ -45,14 +44,12 @@ from eventcodec.message import (
     ToolCall,
 )
 
-LONGEST_TOOL_NAME = 64
-
 
 def rules_for(target: Target) -> list[Rule]:
     points = CachePoints()
     return [
         # Which replies go back.
-        replies.FailedReplies(target, DISOWNED),
+        replies.FailedReplies(target),
         replies.ReplyPieces(target),
         untyped.Retyping(target),
         replies.Takeovers(target),
@@ -67,12 +64,12 @@ def rules_for(target: Target) -> list[Rule]:
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.
-        untyped.MessageFields(target, instructions_have_fields=target.keep_unknown),
+        untyped.MessageFields(target, untyped.on_instructions if target.keep_unknown else None),
         untyped.BlockFields(target, _for_request, _for_boto3),
         Surrogates(target),
         citations.CitableDocuments(target),
         Documents(target),
-        tool_blocks.Calls(target, LONGEST_TOOL_NAME, blank_keys=False),
+        tool_blocks.Calls(target, blank_keys=False),
         tool_blocks.JsonValues(target, objects_only=True),
         tool_blocks.Results(target, need_content=True),
         alternation.Blanks(target),
@@ -80,7 +77,7 @@ def rules_for(target: Target) -> list[Rule]:
         cache.LegalPoints(target, points),
         # In what order.
         Pairing(target, "_-.:"),
-        media.ResultMedia(target, can_cite=False),
+        media.ResultMedia(target, lambda each: each.kind != "document" or not each.citable),
         alternation.Alternation(target, documents_need_text=True),
         cache.LegalPoints(target, points),  # Results may have moved past some.
         cache.FourPoints(target, points),

@@ -21,11 +21,12 @@ def _request_format(vendor: str | None) -> RequestFormat | None:
 INVOKE = Api(
     name=request_in.API,
     stream=STREAM,
-    read_message=request_in.read_message,
+    read_messages=request_in.read_messages,
     read_ending=request_in.read_ending,
     is_request=request_in.is_request,
     read_request=request_in.read_request,
     request_format=_request_format,
     transport_fields=("anthropic_version", "schemaVersion", "contentType", "accept"),
+    rank=2,
     wraps_others=True,
 )

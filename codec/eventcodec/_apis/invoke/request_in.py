@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Final
 
 from eventcodec._apis.anthropic import request_in as claude
+from eventcodec._apis.chat import request_in as chat
 from eventcodec._apis.converse import request_in as nova
 from eventcodec._apis.members import as_object, take_optional
 from eventcodec._apis.request_in import RequestParts
 from eventcodec._jsontext import parse_json
+from eventcodec._models import vendor_of
 from eventcodec.errors import ProtocolError
 from eventcodec.limits import DEFAULT_LIMITS
 from eventcodec.message import Ending, Message, Origin
 
 API: Final = "invoke"
+CHAT_VENDOR = "openai"  # Its models take and give what Chat Completions does.
 GUARDRAIL = "amazon-bedrock-guardrailAction"
 CALL_ARGUMENTS = (
     "modelId",
@@ -40,8 +44,12 @@ def read_request(body: dict[str, Any]) -> RequestParts:
     if isinstance(body.get("body"), str | bytes):  # These are the SDK's arguments.
         body.update(as_object(parse_json(body.pop("body"), DEFAULT_LIMITS.max_depth), "body"))
     if "messages" not in body:
-        raise ProtocolError("only Claude's and Nova's bodies can be read, and this has no messages")
-    if _is_novas(body):
+        raise ProtocolError(
+            "only Claude's, Nova's and Chat's bodies can be read, and this has no messages"
+        )
+    if chat.is_request(body) or vendor_of(model) == CHAT_VENDOR:
+        parts = chat.read_request(body)
+    elif _is_novas(body):
         parts = nova.read_request(body)
     else:
         parts = claude.read_request(body)
@@ -50,7 +58,15 @@ def read_request(body: dict[str, Any]) -> RequestParts:
     return parts._replace(model=model or parts.model)
 
 
-def read_message(message: dict[str, Any], origin: Origin) -> Message:
+def read_messages(messages: Iterable[dict[str, Any]], origin: Origin) -> Iterable[Message]:
+    if origin.vendor == CHAT_VENDOR:
+        return chat.read_messages(messages, origin)
+    return [_read_message(message, origin) for message in messages]
+
+
+def _read_message(message: dict[str, Any], origin: Origin) -> Message:
+    if chat.is_request({"messages": [message]}):
+        return chat.read_message(message, origin)
     is_novas = _is_novas({"messages": [message]})
     return (nova.read_message if is_novas else claude.read_message)(message, origin)
 
@@ -62,4 +78,4 @@ def _is_novas(body: dict[str, Any]) -> bool:
 def read_ending(message: Message) -> Ending | None:
     if message.extra.get(API, {}).get(GUARDRAIL) == "INTERVENED":
         return "refused"
-    return claude.read_ending(message) or nova.read_ending(message)
+    return claude.read_ending(message) or nova.read_ending(message) or chat.read_ending(message)

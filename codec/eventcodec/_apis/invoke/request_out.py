@@ -6,12 +6,15 @@ from msgspec.structs import replace
 
 from eventcodec._apis.anthropic import rules as claude_rules
 from eventcodec._apis.anthropic.request_out import AnthropicRequests, bedrock_body
+from eventcodec._apis.chat.request_out import ChatRequests
 from eventcodec._apis.converse.request_out import ConverseRequests
-from eventcodec._apis.invoke.request_in import CALL_ARGUMENTS
+from eventcodec._apis.invoke.request_in import CALL_ARGUMENTS, CHAT_VENDOR
 from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
     Written,
+    beside_messages,
+    body_with_messages,
     merged,
     with_model,
 )
@@ -57,5 +60,25 @@ class _Nova(ConverseRequests):
         return _call(self, request, fields)
 
 
-FORMATS: dict[str | None, RequestFormat] = {"anthropic": _Claude(), "amazon": _Nova()}
+class _Gpt(ChatRequests):
+    def facts(self, model: Origin) -> ModelFacts:
+        return super().facts(replace(model, server="bedrock"))
+
+    def body(self, request: Written, fields: JsonObject) -> bytes:
+        return body_with_messages(
+            request, beside_messages(request, fields)
+        )  # The URL has the model.
+
+    def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
+        return self.body(request, fields)
+
+    def params(self, request: Written, fields: JsonObject) -> JsonObject:
+        return _call(self, request, fields)
+
+
+FORMATS: dict[str | None, RequestFormat] = {
+    "anthropic": _Claude(),
+    "amazon": _Nova(),
+    CHAT_VENDOR: _Gpt(),
+}
 FORMATS[None] = FORMATS["anthropic"]

@@ -21,7 +21,7 @@ cdef dict _model_event(object data, Py_ssize_t max_depth, long long max_size)
 
 cdef class InvokeAssembler(Assembler):
     cdef Assembler _model
-    cdef bint _is_claude
+    cdef bint _is_claude, _has_schema
 
     cdef add(self, object event)
     cpdef add_response(self, object response)
@@ -32,5 +32,6 @@ cdef class InvokeAssembler(Assembler):
 
     cdef take_response(self, dict response)
     cpdef take_end(self)
+    cpdef settle(self)
     cdef Assembler _choose(self, dict first, object family)
     cdef dict _take_additions(self, dict event)

@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 import msgspec
 
 from eventcodec._apis.anthropic import stream_in as claude
-from eventcodec._apis.anthropic.errors import is_error
 from eventcodec._apis.anthropic.request_in import API as CLAUDE_API
 from eventcodec._apis.anthropic.stream_in import as_sent, holds_content, raise_if_error
+from eventcodec._apis.chat import stream_in as chat
 from eventcodec._apis.converse import stream_in as nova
 from eventcodec._apis.converse.stream_in import BedrockEventReader
 from eventcodec._apis.invoke.request_in import API, GUARDRAIL
 from eventcodec._apis.members import as_blob, as_object, take_usage, without
+from eventcodec._apis.sse_events import is_error
 from eventcodec._apis.stream_in import Assembler, Event, Identify, StreamFormat
 from eventcodec._builder.message_draft import MessageDraft
 from eventcodec._framing.aws_errors import raise_if_exception
@@ -37,19 +38,22 @@ class ModelFamily(NamedTuple):
     """Models whose events can become a message, and the events that end their streams."""
 
     stream: StreamFormat
-    stop_event: str
-    last_event: str
+    stop_event: str | None = None
+    last_event: str | None = None
 
 
 CLAUDE = ModelFamily(claude.STREAM, claude.STOP_EVENT, claude.STOP_EVENT)
 NOVA = ModelFamily(nova.STREAM, nova.STOP_EVENT, nova.LAST_EVENT)
+CHAT = ModelFamily(chat.STREAM)  # Its events have no names.
 
 
 def family_of(first: Event) -> ModelFamily | None:
     """The family whose stream opens with this event, where we know it."""
     if first.get("type") in _CLAUDE_TYPES:
         return CLAUDE
-    return NOVA if nova.is_event(first) else None
+    if nova.is_event(first):
+        return NOVA
+    return CHAT if chat.recognises(first) else None
 
 
 class InvokeEventReader(BedrockEventReader):
@@ -98,7 +102,7 @@ class InvokeAssembler(Assembler):
     def __init__(self, draft: MessageDraft, identify: Identify) -> None:
         Assembler.__init__(self, draft, identify)
         self._model: Assembler | None = None
-        self._is_claude = False
+        self._is_claude = self._has_schema = False
 
     def add(self, event: object) -> None:
         sent = as_sent(event, self)
@@ -114,7 +118,7 @@ class InvokeAssembler(Assembler):
 
     def take_delta(self, payload: bytes) -> bool:
         # Nova nests each delta under its name, which no schema has.
-        return self._is_claude and self._model is not None and self._model.take_delta(payload)
+        return self._has_schema and self._model is not None and self._model.take_delta(payload)
 
     def take_event(self, event: Event) -> None:
         for name in _ADDITIONS:
@@ -141,6 +145,10 @@ class InvokeAssembler(Assembler):
         if self._model is not None:
             self._model.close()
 
+    def settle(self) -> None:
+        if self._model is not None:
+            self._model.settle()
+
     def _choose(self, first: Event, family: ModelFamily | None) -> Assembler:
         if is_error(first):  # Errors inside a chunk have Claude's form, whatever the model.
             family = CLAUDE
@@ -148,11 +156,11 @@ class InvokeAssembler(Assembler):
             members = ", ".join([str(name) for name in first])
             like = f", like {resembles}" if (resembles := self.identify(first)) else ""
             raise ProtocolError(
-                "only Claude's Messages events and Nova's can become a message, and this "
+                "only Claude's events, Nova's and Chat's chunks can become a message, and this "
                 f"stream opens with the members {excerpt(members)}{like}; "
                 "read another model family's events with EventDecoder('invoke')"
             )
-        self._is_claude = family is CLAUDE
+        self._is_claude, self._has_schema = family is CLAUDE, family is not NOVA
         self._model = family.stream.assembler(self.draft, self.identify)
         return self._model
 
@@ -162,6 +170,7 @@ class InvokeAssembler(Assembler):
         if additions.get(GUARDRAIL) == "INTERVENED":
             self.draft.filtered = True
         metrics = additions.get(METRICS)
+        self.settle()
         usage = self.draft.usage
         if type(metrics) is dict and (usage is None or not usage.context_tokens):
             self.draft.usage = take_usage(dict(metrics), nova.TOKEN_COUNTS, None)

@@ -143,16 +143,16 @@ class InvokeEndWatch(EndWatch):
     def _allows_end(self, data: bytes) -> bool:
         if self._family is None:
             self._family = family_of(error_fields(data))
-            if self._family is None:
+            if self._family is None or self._family.stop_event is None:
                 return True
             self._stop_name = self._family.stop_event.encode()
         return self._stop_name in data and _is(self._family.stop_event, data)
 
 
-def _is(name: str, data: bytes) -> bool:
+def _is(name: str | None, data: bytes) -> bool:
     """Whether a chunk holds the event of this name, as either family spells that."""
     event = error_fields(data)
-    return event.get("type") == name or name in event
+    return name is not None and (event.get("type") == name or name in event)
 
 
 class StockEvents:

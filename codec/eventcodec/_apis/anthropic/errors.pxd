@@ -1,1 +1,0 @@
-cpdef bint is_error(object event) except -1

@@ -1,0 +1,247 @@
+"""What OpenAI's Chat Completions and the servers that imitate it hold a request to."""
+
+from __future__ import annotations
+
+import string
+from functools import lru_cache
+from typing import Any
+
+from msgspec.structs import replace
+
+from eventcodec._apis.anthropic.rules import claude_facts
+from eventcodec._apis.chat.blocks import (
+    API,
+    DETAILS,
+    THINKING_BLOCKS,
+    THINKING_PARTS,
+    USUAL_FIELD,
+)
+from eventcodec._apis.gemini.parts import STAND_IN
+from eventcodec._apis.members import without
+from eventcodec._mediatypes import as_text
+from eventcodec._models import split_model_id
+from eventcodec._repairs import (
+    alternation,
+    cache,
+    citations,
+    media,
+    replies,
+    sequence,
+    server_tools,
+    signatures,
+    tool_blocks,
+    untyped,
+)
+from eventcodec._repairs.facts import ModelFacts, Row, matching_rows
+from eventcodec._repairs.pairing import Pairing
+from eventcodec._repairs.rule import BlockRule, Rule
+from eventcodec._repairs.surrogates import Surrogates
+from eventcodec._repairs.target import NativeInfo, Target
+from eventcodec._repairs.turn import (
+    EXTRA,
+    REASONING,
+    Place,
+    Turn,
+    is_reasoning,
+    members_of,
+    with_members,
+)
+from eventcodec.message import Media, Native, Origin, RedactedReasoning, Text, ToolResult
+
+OPENAIS = ("openai", "azure")
+IMAGE_FORMATS = ("png", "jpeg", "gif", "webp")
+
+
+def rules_for(target: Target) -> list[Rule]:
+    facts, server = target.facts, target.model.server
+    is_claude = target.model.vendor == "anthropic"
+    points = CacheControl(API)
+    return [
+        # Which replies go back.
+        replies.FailedReplies(target),
+        replies.ReplyPieces(target),
+        untyped.Retyping(target),
+        replies.Takeovers(target),
+        alternation.Instructions(target),
+        # Which blocks go.
+        untyped.Natives(target),
+        server_tools.ServerWork(target),
+        media.MediaForms(target, carries_media),
+        citations.Citations(target),
+        signatures.Issuers(
+            target, lambda block: _carries_state(block, is_claude and server in _GATEWAYS)
+        ),
+        signatures.BoundPrefix(target),
+        signatures.Resets(target),
+        # In what form.
+        untyped.MessageFields(target, lambda turn, name: _is_sent(name, server)),
+        untyped.BlockFields(target, lambda block: block),
+        Surrogates(target),
+        citations.BareDocuments(target),
+        tool_blocks.Calls(target, blank_keys=True),
+        tool_blocks.JsonValues(target, objects_only=False),
+        tool_blocks.Results(target, need_content=True),
+        alternation.Blanks(target) if is_claude or facts.alternates else sequence.Gaps(target),
+        signatures.RequiredReasoning(target, blank=" "),
+        signatures.SignedCalls(target, STAND_IN),
+        Spellings(target),
+        # In what order.
+        Pairing(
+            target,
+            string.punctuation,
+            longest=40 if server in OPENAIS else 64,
+            merges=facts.alternates,
+            trusts_issuer=server not in (*OPENAIS, "mistral"),
+        ),
+        media.ResultMedia(target),
+        alternation.Alternation(target, documents_need_text=False)
+        if facts.alternates
+        else sequence.Sequence(target),
+        *([cache.NewPoints(target, points)] if facts.cache_points else []),
+        sequence.PromptMessages(target),
+    ]
+
+
+# Servers and models
+
+# Where each server takes reasoning. Any other gets it back in the field that it came in.
+_FIELDS = {
+    **dict.fromkeys(("deepseek", "moonshot", "zai"), USUAL_FIELD),
+    **dict.fromkeys(("groq", "cerebras"), "reasoning"),
+    "mistral": THINKING_PARTS,
+}
+# Where each gateway takes Claude's signatures.
+_GATEWAYS = {
+    **dict.fromkeys(("openrouter", "vercel-gateway", "snowflake"), DETAILS),
+    "litellm": THINKING_BLOCKS,
+}
+_COMMON: dict[str, Any] = {
+    "own_reasoning": True,
+    "system_messages": True,
+    "result_status": False,
+    "beside_results": "anything",
+    "tool_ids": "api",
+    "references": ("url", "file"),
+    "result_media": (),
+    "citations": False,
+    "cache_points": False,
+    "highest_temperature": 2,
+}
+# GPT's and Grok's rows are the same over Responses.
+REASONERS: tuple[Row, ...] = (
+    ("openai", r"^(o\d|gpt-5(?![.\d]|-chat)|codex)|-pro\b|-codex", {"sampling": "none"}),
+    ("openai", r"^(o\d|gpt-[5-9](?!-chat))", {"stop_sequences": False}),
+    ("xai", "^grok-(3-mini|[4-9]|code)(?!.*non-reasoning)", {"stop_sequences": False}),
+)
+_BY_VENDOR: tuple[Row, ...] = (
+    *REASONERS,
+    ("openai", "^(?!gpt-oss)", {"media": ("image", "document")}),
+    ("openai", "audio", {"media": ("audio",)}),
+    ("openai", "^(gpt-oss|gpt-3|o1-mini|o3-mini)", {"media": ()}),
+    ("openai", "^o1-(mini|preview)", {"system_prompt": "none", "system_messages": False}),
+    ("anthropic", "", {"tool_ids": "plain", "cache_points": True, "highest_temperature": 1}),
+    ("anthropic", "", {"caches_any_document": True}),
+    ("google", "^gemini-([3-9]|flash|pro)", {"signed_calls": True}),
+    ("qwen|google", "^(qwen|gemma)", {"system_prompt": "one", "system_messages": False}),
+    ("mistral", "", {"tool_ids": "nine", "prefill": False, "system_messages": False}),
+    ("mistral", "", {"alternates": True, "beside_results": "nothing"}),
+)
+_BY_SERVER: tuple[Row, ...] = (
+    ("openai|azure", r"^(gpt-(?!oss)|o\d|chatgpt)", {"own_reasoning": False}),
+    ("openai|azure|groq|cerebras", "", {"most_stop_sequences": 4}),
+    ("google|vertex|bedrock", "", {"own_reasoning": False}),
+    (
+        "deepseek",
+        "",
+        {"media": (), "reasoning_beside_calls": True, "reasoning_in_every_reply": True},
+    ),
+    ("moonshot", "", {"media": ("image", "video"), "reasoning_beside_calls": True}),
+    ("moonshot|zai", "", {"highest_temperature": 1}),
+    ("groq|cerebras|xai|ollama", "^(?!gpt-oss)", {"media": ("image",)}),
+    ("groq", "^compound", {"media": ()}),
+    ("baseten", "^deepseek", {"media": ()}),
+    ("llamacpp", "^(?!gpt-oss)", {"media": ("image", "audio")}),
+    ("mistral", "", {"media": ("image",), "tool_ids": "nine", "prefill": False}),
+    ("mistral", "", {"alternates": False, "highest_temperature": 1.5}),
+    ("mistral", "^voxtral", {"media": ("audio",)}),
+    ("perplexity", "", {"alternates": True, "prefill": False, "system_messages": False}),
+)
+
+
+@lru_cache(maxsize=256)
+def facts_of(model: Origin) -> ModelFacts:
+    name = split_model_id(model.model)[1]
+    facts = (
+        _COMMON | claude_facts(model.vendor, name) | matching_rows(_BY_VENDOR, model.vendor, name)
+    )
+    facts |= matching_rows(_BY_SERVER, model.server, name)
+    if model.server not in ("google", "vertex"):  # A router sees to that itself.
+        facts.pop("signed_calls", None)
+    return ModelFacts(**facts)
+
+
+# Blocks
+
+
+def carries_media(medium: Media) -> bool:
+    if medium.reference is not None:
+        if medium.kind == "document":
+            return media.is_file_id(medium, foreign="file_01")
+        return medium.kind != "audio" and media.source_of(medium) == "url"
+    formats = {"image": IMAGE_FORMATS, "document": ("pdf",), "audio": ("wav", "mp3")}
+    return bool(medium.data and medium.format) and medium.format in formats.get(
+        medium.kind, [medium.format]
+    )
+
+
+def _carries_state(block: Any, takes_claudes: bool) -> bool:
+    if not is_reasoning(block):
+        return type(block) is not Media
+    if type(block) is RedactedReasoning and as_text(block.data) is None:
+        return False
+    return takes_claudes or API in block.extra
+
+
+def _is_sent(name: str, server: str | None) -> bool:
+    """Of a message's own fields. Only OpenAI's servers surely know the developer's role."""
+    return name in ("name", "cache_control", "prefix", "partial") or (
+        name == "role" and server in OPENAIS
+    )
+
+
+def describe(native: Native) -> NativeInfo:
+    return NativeInfo(places=("system", "instruction", "message"), is_signed=DETAILS in native.data)
+
+
+class Spellings(BlockRule):
+    """Notes on each block how this server spells it, which no report needs to mention."""
+
+    kinds = REASONING | EXTRA
+
+    def fit(self, block: Any, place: Place, turn: Turn) -> Any:
+        server = self.target.model.server
+        members = members_of(block, API)
+        if type(block) is Native:
+            return block
+        if not is_reasoning(block):
+            is_kept = server in OPENAIS or not self.target.is_foreign(turn)
+            unwanted = ("cache_control",) * (bool(self.target.cache) or server in OPENAIS)
+            unwanted += () if is_kept or turn.role != "assistant" else tuple(members)
+            unwanted += () if server in OPENAIS else ("refusal",)
+            return with_members(block, API, without(members, unwanted))
+        is_signed = type(block) is RedactedReasoning or block.signature
+        field = (_GATEWAYS if is_signed else _FIELDS).get(server or "")
+        if field is None or field == members.get("field", USUAL_FIELD):
+            return block
+        format = {"format": "anthropic-claude-v1"} if field == DETAILS else {}
+        return with_members(block, API, {"field": field, **format})
+
+
+class CacheControl(cache.CacheControl):
+    """For Claude behind a gateway, which takes a point only on a part of a message's content."""
+
+    def with_point(self, block: Any, ttl: str | None) -> list[Any] | None:
+        if type(block) is ToolResult and block.content:
+            marked = self.with_point(block.content[-1], ttl)
+            return marked and [replace(block, content=(*block.content[:-1], *marked))]
+        return super().with_point(block, ttl) if type(block) in (Text, Media) else None

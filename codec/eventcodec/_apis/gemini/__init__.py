@@ -1,0 +1,1 @@
+"""Gemini's generateContent, on the Gemini API and on Vertex."""
