@@ -36,8 +36,36 @@ UNMAPPED = "$unmapped"
 """The key in `extra[api]` for events, or parts of events, that have no other place."""
 
 
+class Portable:
+    """Shows pydantic and FastAPI the form that `to_dict` writes. Nothing loads until they ask."""
+
+    __slots__ = ()
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: object, handler: object) -> Any:
+        from eventcodec._storage.document.pydantic_schemas import core_schema_of
+
+        return core_schema_of(cls)
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, schema: object, handler: Any) -> Any:
+        from eventcodec._storage.document.pydantic_schemas import forms_of
+
+        return handler(forms_of(cls))
+
+    if not TYPE_CHECKING:
+
+        @property
+        def __dict__(self):
+            """FastAPI calls `vars` on what a route with no annotation returns."""
+            from eventcodec._storage.document.dicts import write_value
+
+            return write_value(self)
+
+
 class _Value(
     Struct,
+    Portable,
     frozen=True,
     gc=False,
     omit_defaults=True,

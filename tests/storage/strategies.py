@@ -56,9 +56,10 @@ media = st.builds(
     context=optional_texts,
     citable=st.none() | st.booleans(),
     extra=extras,
+    signature=optional_texts,
 )
 result_blocks = st.one_of(
-    st.builds(ec.Text, texts, st.lists(citations, max_size=2), extras),
+    st.builds(ec.Text, texts, st.lists(citations, max_size=2), extras, optional_texts),
     st.builds(ec.Json, values, extras),
     st.builds(ec.Native, texts, fields, extras),
     media,
@@ -67,24 +68,34 @@ blocks = st.one_of(
     result_blocks,
     st.builds(ec.Reasoning, texts, optional_texts, extras),
     st.builds(ec.RedactedReasoning, blobs, extras),
-    st.builds(ec.ToolCall, texts, texts, texts, st.booleans(), st.booleans(), extras),
+    st.builds(
+        ec.ToolCall, texts, texts, texts, st.booleans(), st.booleans(), extras, optional_texts
+    ),
     st.builds(ec.ToolResult, texts, st.lists(result_blocks, max_size=2), st.booleans(), extras),
 )
 messages = st.builds(
     ec.Message,
     st.sampled_from(["user", "assistant", "system"]),
     st.lists(blocks, max_size=3),
-    st.none() | st.builds(ec.Origin, optional_texts, optional_texts, optional_texts),
+    st.none() | st.builds(ec.Origin, *[optional_texts] * 4),
     optional_texts,
-    st.none() | st.builds(ec.Usage, counts, counts, counts, counts, optional_counts),
+    st.none() | st.builds(ec.Usage, counts, counts, counts, counts, optional_counts, counts),
     st.booleans(),
     extras,
 )
 entries = st.one_of(
     messages,
-    st.builds(ec.Checkpoint, texts.filter(str.strip), counts),
+    st.builds(ec.Checkpoint, texts.filter(str.strip), counts, optional_counts),
     st.builds(ec.ResetReasoning, counts),
+    st.builds(ec.ResetMedia, counts),
 )
 histories = st.builds(
     lambda first, rest: first + rest, st.lists(messages, max_size=1), st.lists(entries, max_size=2)
+)
+deltas = st.one_of(
+    *[st.builds(kind, counts, blocks, st.booleans()) for kind in (ec.BlockStart, ec.BlockEnd)],
+    *[
+        st.builds(kind, counts, texts)
+        for kind in (ec.TextDelta, ec.ReasoningDelta, ec.ToolInputDelta)
+    ],
 )

@@ -17,6 +17,7 @@ from eventcodec._jsonscan import WIDEST_CHARACTER
 from eventcodec._jsontext import is_well_formed, mend_surrogates, parse_json
 from eventcodec.errors import ArgumentError, StreamError, excerpt, refuse_copy
 from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
+from eventcodec.message import Portable
 
 _match_scalar: Any = re.compile(r"[-+.0-9a-zA-Z]*").match
 _match_whole_characters: Any = re.compile(
@@ -43,7 +44,7 @@ _STEP_SIZE = 8
 _TOO_LARGE = "the input is too large to preview (max_message_size)"
 
 
-class PreviewChange(Struct, frozen=True, gc=False):
+class PreviewChange(Struct, Portable, frozen=True, gc=False, tag="preview_change"):
     """One step in drawing the input. `path` has the keys and indexes that lead to the value.
 
     "append" adds `value` to the string at `path`. Every other kind puts something new there: an
@@ -84,7 +85,7 @@ class _StringSoFar:
         return text[: self.length]
 
 
-class PartialInput:
+class PartialInput(Portable):
     """A read-only view of an object or array as it stood at one moment. Only for display.
 
     It is no `Mapping` and has no `keys`, so `tool(**view)` and `json.dumps(view)` fail. Iterating

@@ -31,7 +31,7 @@ FORMAT_VERSION = 2
 
 
 class Escaped(msgspec.Struct, tag="escaped", forbid_unknown_fields=True):
-    """An entry with a lone surrogate, which no format takes as text, as a free-form value."""
+    """A value with a lone surrogate, which no format takes as text, as a free-form value."""
 
     entry: str
 
@@ -63,6 +63,11 @@ def to_document(history: Iterable[Entry]) -> Document:
             document.version = 2
         entries.append(entry)
     return document
+
+
+def pack_fields(value: object) -> Any:
+    """A message or a part of one, with its free-form values as JSON text."""
+    return _packed(value, Document(1, []))
 
 
 def _packed(value: Any, document: Document) -> Any:
@@ -135,13 +140,18 @@ def convert(plain: object, kind: Any) -> Any:
     return msgspec.convert(plain, kind, builtin_types=(bytes,), dec_hook=unpack_field)
 
 
+def unescape(escaped: Escaped, kind: Any) -> Any:
+    """The inverse of `escape`, for a value of this kind."""
+    return convert(unpack(escaped.entry), kind)
+
+
 def from_document(document: Document) -> list[Entry]:
     """The history in a decoded document."""
     check_version(document.version)
     entries: list[Any] = document.entries
     for position in range(len(entries)):
         if type(entries[position]) is Escaped:
-            entries[position] = convert(unpack(entries[position].entry), Entry)
+            entries[position] = unescape(entries[position], Entry)
     return entries
 
 
