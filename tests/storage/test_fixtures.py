@@ -1,3 +1,4 @@
+import json
 import os
 import pickle
 import shutil
@@ -12,13 +13,32 @@ from tests.storage import version_1, version_2
 from tests.storage.strategies import TAGS
 from tests.storage.version_1 import CONVERSATIONS, FOLDER, HISTORY
 
+DOCUMENTS = {
+    "v1/history": version_1.HISTORY,
+    "v2/history": version_2.HISTORY,
+    "v2/replies": version_2.REPLIES,
+}
+each_addition = pytest.mark.parametrize(
+    "entry", version_2.HISTORY + version_2.REPLIES, ids=lambda entry: type(entry).__name__
+)
 
-@pytest.mark.parametrize("version", [version_1, version_2], ids=["v1", "v2"])
+
+@pytest.mark.parametrize("name", DOCUMENTS)
 @pytest.mark.parametrize("format", ["json", "msgpack", "cbor"])
-def test_files_of_each_version_are_read_and_written(version, format):
-    data = (version.FOLDER / f"history.{format}").read_bytes()
-    assert repr(ec.loads(data, format)) == repr(version.HISTORY)
-    assert ec.dumps(version.HISTORY, format) == data
+def test_files_of_each_version_are_read_and_written(name, format):
+    data = (FOLDER.parent / f"{name}.{format}").read_bytes()
+    assert repr(ec.loads(data, format)) == repr(DOCUMENTS[name])
+    assert ec.dumps(DOCUMENTS[name], format) == data
+
+
+@each_addition
+def test_each_addition_alone_makes_a_document_version_2(entry):
+    assert json.loads(ec.dumps([entry]))["version"] == 2
+
+
+def test_a_reply_with_no_server_or_reasoning_tokens_stays_version_1():
+    reply = ec.Message("assistant", "Hi", ec.Origin("chat", "a", "b"), usage=ec.Usage(1, 9))
+    assert json.loads(ec.dumps([reply]))["version"] == 1
 
 
 def run_released(released_code, expression, data):
@@ -31,7 +51,7 @@ def run_released(released_code, expression, data):
     )
 
 
-@pytest.mark.parametrize("entry", version_2.HISTORY, ids=lambda entry: type(entry).__name__)
+@each_addition
 def test_the_first_release_asks_for_an_upgrade_for_what_it_lacks(released_code, entry):
     done = run_released(released_code, "ec.loads(sys.stdin.read())", ec.dumps([entry]))
     assert b"StorageError" in done.stderr and b"upgrade" in done.stderr

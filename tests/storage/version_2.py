@@ -13,3 +13,8 @@ HISTORY = [
     ec.Checkpoint("So far", 3, 2),
     ec.ResetMedia(1),
 ]
+
+REPLIES = [
+    ec.Message("assistant", "Hi", ec.Origin("chat", "deepseek-chat", "deepseek", "openrouter")),
+    ec.Message("assistant", "Hi", usage=ec.Usage(1, 9, reasoning_tokens=7)),
+]
