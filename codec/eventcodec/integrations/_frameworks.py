@@ -74,7 +74,7 @@ class Framework(NamedTuple):
             raise self.no_form("opaque state whose issuer it has no name for")
         return None
 
-    def extra(self, fields: Mapping[str, Any], item_id: str | None = None) -> Fields:
+    def extra(self, fields: Mapping[Any, Any], item_id: str | None = None) -> Fields:
         """The `extra` for leftover fields, and for the id of a Responses item."""
         kept = those_given(fields)
         return those_given({self.name: kept, RESPONSES: those_given({"id": item_id})}) or NO_EXTRA
