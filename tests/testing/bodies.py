@@ -1,4 +1,7 @@
-"""Short ways to write request bodies, and to ask for the verdict on them."""
+"""Short ways to write request bodies, to send them, and to ask for the verdict on them."""
+
+import json
+from http.client import HTTPConnection
 
 from eventcodec.testing import check_request
 
@@ -50,6 +53,27 @@ def verdict(api, model, messages, **fields):
 
     messages = [{**m, "content": [spell(block) for block in m["content"]]} for m in messages]
     return check_request({"messages": messages, **fields}, api, model)
+
+
+def connect(fake):
+    return HTTPConnection(fake.url.removeprefix("http://"), timeout=10)
+
+
+def post(fake, path, body):
+    connection = connect(fake)
+    connection.request("POST", path, body if isinstance(body, bytes) else json.dumps(body))
+    response = connection.getresponse()
+    status, content = response.status, json.loads(response.read())
+    connection.close()
+    return status, content
+
+
+def places(value):
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, child in children:
+        yield value, key
+        if isinstance(child, dict | list):
+            yield from places(child)
 
 
 def assert_verdict(actual, fragment):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import eventcodec as ec
 from eventcodec.testing import check_request
-from tests.corpus import model_of, recordings
+from tests.corpus import model_of, recordings, server_of
 from tests.testing.bodies import (
     ANSWER,
     CACHE,
@@ -27,6 +27,7 @@ from tests.testing.bodies import (
     asst,
     call,
     document,
+    places,
     result,
     system,
     think,
@@ -151,17 +152,11 @@ def test_the_newer_anthropic_version_is_stricter():
 
 def test_unusable_arguments_are_typed_errors():
     with pytest.raises(ec.ArgumentError, match="api must be"):
-        check_request({}, "chat", None)
+        check_request({}, "telegraph", None)
+    with pytest.raises(ec.ArgumentError, match="server must be"):
+        check_request({}, "chat", None, server="a/b")
     with pytest.raises(ec.ArgumentError, match="base64"):
         check_request({"messages": b""}, "converse", None)
-
-
-def places(value):
-    children = value.items() if isinstance(value, dict) else enumerate(value)
-    for key, child in children:
-        yield value, key
-        if isinstance(child, dict | list):
-            yield from places(child)
 
 
 @given(st.data())
@@ -229,12 +224,21 @@ def test_recorded_requests_are_accepted(path):
     assert rejection == (None if "messages" in body else "messages: Field required")
 
 
-@pytest.mark.parametrize(
-    "path", recordings("crossed/*-to-anthropic-*") + recordings("crossed/*-to-converse-*")
-)
+@pytest.mark.parametrize("path", recordings("*/*/*.request.json") + recordings("*/*/*.next.json"))
+def test_recorded_requests_are_accepted_by_their_server(path):
+    api = path.parent.name if path.parents[1].name == "whole" else path.parents[1].name
+    body = json.loads(path.read_bytes())
+    assert (
+        check_request(body, api, body.get("model") or model_of(path), server=server_of(path))
+        is None
+    )
+
+
+@pytest.mark.parametrize("path", recordings("crossed/*"))
 def test_recorded_requests_with_another_providers_history_are_accepted(path):
     recorded = json.loads(path.read_bytes())
-    assert check_request(recorded["request"], recorded["api"], recorded["model"]) is None
+    body, api, model, server = map(recorded.get, ("request", "api", "model", "server"))
+    assert check_request(body, api, model, server=server) is None
 
 
 @pytest.mark.parametrize("path", recordings("rejections/*-tool-pairing-*.json"))

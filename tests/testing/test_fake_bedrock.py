@@ -2,7 +2,6 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from http.client import HTTPConnection
 
 import anthropic
 import pytest
@@ -13,7 +12,7 @@ import eventcodec as ec
 from eventcodec import Message, Reasoning, RedactedReasoning, ToolCall, ToolResult
 from eventcodec.testing import BadChecksum, Cut, FakeBedrock, HttpError, MidStreamError, Reply
 from eventcodec.testing.pytest_plugin import fake_bedrock  # noqa: F401
-from tests.testing.bodies import assert_verdict
+from tests.testing.bodies import assert_verdict, connect, post
 
 # ruff: noqa: F811
 
@@ -31,19 +30,6 @@ RICH = Message.assistant(
     Reasoning("", "s2"),
     ToolCall("a", "f", '{"n":9007199254740993}'),
 )
-
-
-def connect(fake):
-    return HTTPConnection(fake.url.removeprefix("http://"), timeout=10)
-
-
-def post(fake, path, body):
-    connection = connect(fake)
-    connection.request("POST", path, body if isinstance(body, bytes) else json.dumps(body))
-    response = connection.getresponse()
-    status, content = response.status, json.loads(response.read())
-    connection.close()
-    return status, content
 
 
 def converse(fake, messages, model=CLAUDE, **fields):

@@ -14,12 +14,13 @@ if TYPE_CHECKING:
     from eventcodec.testing._script import (
         BadChecksum,
         Cut,
+        Drop,
         HttpError,
         MidStreamError,
         RecordedRequest,
         Reply,
     )
-    from eventcodec.testing._server import FakeBedrock
+    from eventcodec.testing._server import FakeBedrock, FakeService
 else:
     # Pytest imports this package for its plugin in every run, so names load on first use.
     _LAZY = {
@@ -28,12 +29,13 @@ else:
         "_script": (
             "BadChecksum",
             "Cut",
+            "Drop",
             "HttpError",
             "MidStreamError",
             "RecordedRequest",
             "Reply",
         ),
-        "_server": ("FakeBedrock",),
+        "_server": ("FakeBedrock", "FakeService"),
     }
 
     def __getattr__(name: str) -> object:
@@ -49,7 +51,9 @@ else:
 __all__ = [
     "BadChecksum",
     "Cut",
+    "Drop",
     "FakeBedrock",
+    "FakeService",
     "HttpError",
     "MidStreamError",
     "RecordedRequest",

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from eventcodec import (
     Block,
+    EventCodecError,
     Json,
     Media,
     Message,
@@ -29,7 +30,15 @@ from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import NO_EXTRA, parse_arguments
 from eventcodec.testing._fields import Rejection
 from eventcodec.testing._models import Model
-from eventcodec.testing._prompt import REASONING, Kind, Prompt, ReasoningFlaw, TextPart
+from eventcodec.testing._prompt import (
+    REASONING,
+    BasePrompt,
+    Exchange,
+    Kind,
+    Prompt,
+    ReasoningFlaw,
+    TextPart,
+)
 
 Seal = str | bytes
 """A signature, or redacted bytes."""
@@ -81,12 +90,42 @@ class _Prefix:
 
 class Ledger:
     def __init__(self) -> None:
+        self._reasoning = _SignedReasoning()
+        self._exchanges: dict[str | None, list[Exchange]] = {}
+
+    def judge(self, prompt: BasePrompt) -> None:
+        """Raise `Rejection` if a request breaks a rule, or has state that is not as issued."""
+        if isinstance(prompt, Prompt):
+            self._reasoning.judge(prompt)
+        else:
+            prompt.check()
+        for fault in prompt.state_faults(self._exchanges.get(prompt.model.server, ())):
+            raise fault
+
+    def record(self, prompt: BasePrompt, reply: Message) -> None:
+        self._exchanges.setdefault(prompt.model.server, []).append(Exchange(prompt, reply))
+        if isinstance(prompt, Prompt):
+            self._reasoning.record(prompt, reply)
+
+
+class _SignedReasoning:
+    """Reasoning that belongs to a vendor, not to a server, and so may come back by any route."""
+
+    def __init__(self) -> None:
         self._issued: dict[Seal, list[_Issued]] = {}
         self._paused: list[_Layout] = []
 
-    def record(self, prompt: Prompt, history: list[Message], reply: Message) -> None:
-        """Note `reply`, which answers `history`."""
-        prefix = _Prefix(prompt)
+    def judge(self, prompt: Prompt) -> None:
+        try:
+            history = prompt.history()
+        except EventCodecError as error:
+            raise Rejection(str(error)) from None
+        prompt.resumes = prompt.resumes or self._ends_in_pause(prompt, history)
+        prompt.check()
+        self._verify(prompt, history)
+
+    def record(self, prompt: Prompt, reply: Message) -> None:
+        history, prefix = prompt.history(), _Prefix(prompt)
         for message in history:
             for mark in _marks(message, prompt):
                 prefix.add(message.role, mark)
@@ -105,17 +144,17 @@ class Ledger:
                 self._issued.setdefault(mark.seal, []).append(issued)
             prefix.add("assistant", mark)
 
-    def ends_in_pause(self, prompt: Prompt, history: list[Message]) -> bool:
+    def _ends_in_pause(self, prompt: Prompt, history: list[Message]) -> bool:
         """Whether `history` ends with a reply that was issued as paused."""
         if not history or history[-1].role != "assistant":
             return False
         last = _substance(_latest_reply(history, prompt))
         return any(last[-len(paused) :] == paused for paused in self._paused)
 
-    def verify(self, prompt: Prompt, history: list[Message]) -> None:
+    def _verify(self, prompt: Prompt, history: list[Message]) -> None:
         """Raise `Rejection` unless all reasoning is as it was issued."""
-        model, prefix = prompt.model, _Prefix(prompt)
-        is_bound = model.binds_prefix and not prompt.settings.drops_unbound_reasoning
+        prefix = _Prefix(prompt)
+        is_bound = prompt.model.binds_prefix and not prompt.settings.drops_unbound_reasoning
         latest = max((n for n, m in enumerate(history) if m.role == "assistant"), default=None)
         for number, message in enumerate(history):
             marks = _marks(message, prompt)
@@ -123,16 +162,17 @@ class Ledger:
             if number == latest:
                 layouts = [marks, _latest_reply(history[: number + 1], prompt)]
             for position, mark in enumerate(marks):
-                if flaw := self._flaw(mark, model, layouts, prefix if is_bound else None):
+                if flaw := self._flaw(mark, prompt, layouts, prefix if is_bound else None):
                     raise Rejection(prompt.explain(flaw, number, position))
                 prefix.add(message.role, mark)
 
     def _flaw(
-        self, mark: _Mark, model: Model, layouts: list[_Layout], prefix: _Prefix | None
+        self, mark: _Mark, prompt: Prompt, layouts: list[_Layout], prefix: _Prefix | None
     ) -> ReasoningFlaw | None:
         """`layouts` is empty for all but the latest reply, as only its order is checked."""
         if mark.seal is None:
             return None
+        model = prompt.model
         invalid: ReasoningFlaw = "bad_signature" if mark.kind == "reasoning" else "bad_data"
         # A script may use one signature many times, so each test narrows the candidates.
         found = [issued for issued in self._issued.get(mark.seal, ()) if model.reads(issued.model)]
@@ -142,7 +182,8 @@ class Ledger:
         if not found:
             return "modified" if layouts else invalid
         if layouts and not model.is_other_vendor:
-            found = [one for one in found if any(starmap(_keeps, product(layouts, one.layouts)))]
+            keeps = _keeps if prompt.keeps_order else _keeps_reasoning
+            found = [one for one in found if any(starmap(keeps, product(layouts, one.layouts)))]
             if not found:
                 return "modified"
         if prefix is not None and not any(_is_bound(issued, prefix) for issued in found):
@@ -168,6 +209,11 @@ def _keeps(returned: _Layout, sent: _Layout) -> bool:
         return False
     places = _places(returned)
     return all(counts & places[says] for says, counts in _places(sent).items() if says in places)
+
+
+def _keeps_reasoning(returned: _Layout, sent: _Layout) -> bool:
+    """Whether a message has the reasoning that was sent, in order, wherever that stood."""
+    return [m.seal for m in returned if m.seal] == [m.seal for m in sent if m.seal]
 
 
 def _runs(layout: _Layout) -> list[list[Seal | None]]:

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import re
 
+from eventcodec._servers import home_server
+
 _FAMILIES = re.compile(
     r"claude|nova|llama|pixtral|mistral|deepseek|gpt|grok|kimi|minimax|qwen|gemma"
     r"|palmyra|writer|titan|command|jamba|glm|gemini|^o\d"
@@ -20,10 +22,14 @@ Version = tuple[int, int]
 
 
 class Model:
-    """The model that an id names, as its vendor, Bedrock, Vertex or a router spells it."""
+    """The model that an id names, as its vendor, Bedrock, Vertex or a router spells it.
 
-    def __init__(self, id: str | None) -> None:
+    `server` is who answers for it. That is the vendor's own, unless given.
+    """
+
+    def __init__(self, id: str | None, server: str | None = None) -> None:
         self.id = id
+        self.server = server or home_server(id)
         lowered = (id or "").lower()
         self._name = "" if _OPAQUE_ARN.search(lowered) else lowered.rpartition("/")[2]
         family = _FAMILIES.search(self._name)
@@ -45,6 +51,11 @@ class Model:
     @property
     def binds_prefix(self) -> bool:
         return self.is_claude_from((5, 5), fable=(5, 1), mythos=(5, 2))
+
+    @property
+    def thinks_only_if_asked(self) -> bool:
+        """Of the DeepSeek and Kimi models, the others think unless they are told not to."""
+        return self.matches(r"deepseek-(chat|v3)|kimi-k2($|-\d|-turbo|-instruct)")
 
     def reads(self, author: Model) -> bool:
         """Whether this model can read the signatures and redacted reasoning of another."""

@@ -1,7 +1,8 @@
 """A request as the rules see it, whichever API spelled it.
 
-An API's subclass of `Prompt` reads a body, and rejects one of the wrong shape. Its rules then judge
-what the body says. A rule yields the service's message for each fault that it finds.
+An API's subclass of `BasePrompt` reads a body, and rejects one of the wrong shape. Its rules then
+judge what the body says. For each fault that it finds, a rule yields the service's message, or a
+`Rejection` where the service says more than that.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from __future__ import annotations
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Literal, NamedTuple, TypeVar
@@ -151,11 +152,36 @@ class UnansweredCalls(NamedTuple):
     ids: str
 
 
-class Prompt(ABC):
+class Exchange(NamedTuple):
+    """A reply as it was issued, with the request that it answered."""
+
+    prompt: BasePrompt
+    reply: Message
+
+
+class BasePrompt(ABC):
     def __init__(self, body: JsonObject, model: Model) -> None:
         _check_encoding(expect(body, dict, "body"))
         self.body = body
         self.model = model
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise `Rejection` for the first rule that the request breaks."""
+
+    def state_faults(self, earlier: Sequence[Exchange]) -> Iterable[Rejection]:
+        """What is wrong with the state that only its own server reads, given what that issued."""
+        return ()
+
+
+class Prompt(BasePrompt):
+    """A request that can reach Claude, whose reasoning the ledger follows from API to API."""
+
+    keeps_order = True
+    """Whether a message can say where its reasoning stood among its other blocks."""
+
+    def __init__(self, body: JsonObject, model: Model) -> None:
+        super().__init__(body, model)
         self.system: list[Part] = []
         self.tools: list[ToolEntry] = []
         self.added_tools: list[ToolEntry] = []
@@ -164,10 +190,6 @@ class Prompt(ABC):
         self.cache_lifetimes: list[object] = []
         self.resumes = False
         """Whether the last message is known to be a reply that the service paused."""
-
-    @abstractmethod
-    def check(self) -> None:
-        """Raise `Rejection` for the first rule that the request breaks."""
 
     @abstractmethod
     def history(self) -> list[Message]:
@@ -244,10 +266,17 @@ class Prompt(ABC):
 Rule = Callable[[Prompt], Iterator[str]]
 
 
-def enforce(rules: Iterable[Rule], prompt: Prompt, heading: str = "") -> None:
+_Judged = TypeVar("_Judged", bound=BasePrompt)
+
+
+def enforce(
+    rules: Iterable[Callable[[_Judged], Iterable[str | Rejection]]],
+    prompt: _Judged,
+    heading: str = "",
+) -> None:
     for rule in rules:
-        for message in rule(prompt):
-            raise Rejection(heading + message)
+        for fault in rule(prompt):
+            raise Rejection(heading + fault) if isinstance(fault, str) else fault
 
 
 def _check_encoding(body: JsonObject) -> None:

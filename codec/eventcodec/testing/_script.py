@@ -6,7 +6,9 @@ and the default is half of them.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from threading import TIMEOUT_MAX
 
 from eventcodec import ArgumentError, Message
 from eventcodec.errors import excerpt
@@ -44,13 +46,32 @@ Fault = Cut | BadChecksum | MidStreamError
 
 
 @dataclass(frozen=True)
+class Drop:
+    """The connection closes in mid-body, so the HTTP client fails. After a `Cut` it sees no fault.
+
+    A reply that is not streamed loses the second half of its body.
+    """
+
+    after: int | None = None
+    mid_event: bool = False
+
+
+@dataclass(frozen=True)
 class Reply:
-    """A message to stream with a fault, or with the other options of `encode_stream`."""
+    """A message with a fault, a pace, or the other options of `encode_stream`.
+
+    `delay` is the seconds between two events, or before a reply that is not streamed.
+    """
 
     message: Message | str
-    fault: Fault | None = None
+    fault: Fault | Drop | None = None
     seed: int = 0
     split_pairs: bool = False
+    delay: float = 0
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.delay, int | float) or not 0 <= self.delay <= TIMEOUT_MAX:
+            raise ArgumentError(f"delay must be a number of seconds, not {excerpt(self.delay)}")
 
 
 @dataclass(frozen=True)
@@ -60,9 +81,6 @@ class HttpError:
     status: int
     message: str = "The request failed."
     code: str | None = None
-
-
-Scripted = Message | str | Reply | HttpError
 
 
 def as_message(message: Message | str) -> Message:
@@ -75,10 +93,10 @@ def as_message(message: Message | str) -> Message:
 
 @dataclass(frozen=True)
 class RecordedRequest:
-    """A request as it arrived. `headers` has lower-case names, and no credentials.
+    """A request as it arrived. `headers` has lower-case names. Credentials are left out.
 
     `body` is the parsed JSON, or empty if it was no JSON object. `rejection` is the message of
-    the 400 that the request earned, if it did.
+    the refusal that the request earned, if it did. `server` is whom the fake took it to be for.
     """
 
     api: str
@@ -88,3 +106,9 @@ class RecordedRequest:
     headers: dict[str, str]
     body: JsonObject
     rejection: str | None = None
+    server: str | None = None
+
+
+Answer = Message | str | Reply | HttpError
+Responder = Callable[[RecordedRequest], Answer]
+Scripted = Answer | Responder

@@ -7,34 +7,42 @@ from collections.abc import Iterable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
-from threading import Thread
+from threading import Event, Thread
 from typing import Any, Self
 
 from eventcodec import ArgumentError
+from eventcodec.errors import excerpt
+from eventcodec.testing._addresses import read_address, server_segment, without_credentials
 from eventcodec.testing._apis.base import Response
-from eventcodec.testing._apis.registry import boto3_client, nearest_api
-from eventcodec.testing._script import HttpError, RecordedRequest, Scripted
+from eventcodec.testing._apis.registry import boto3_client
+from eventcodec.testing._script import Answer, RecordedRequest, Responder, Scripted
 from eventcodec.testing._service import Service
 
 _LARGEST_BODY = 64 * 1024 * 1024
 _SECONDS_TO_NOTICE_CLOSE = 0.01
 
 
-class FakeBedrock:
-    """A loopback server that real boto3 and Anthropic clients talk to. Use it in a `with` block.
+class FakeService:
+    """A loopback server that the vendors' real clients talk to. Use it in a `with` block.
 
-    Each accepted request gets the next of `replies`. A request that the service would reject gets
-    the service's own 400 and uses up no reply. `strict=False` accepts every request.
+    Each accepted request gets the next of `replies`. A function of the request may stand in for one
+    of them, or for them all. A request that the service would reject gets the service's own error
+    and uses up no reply. `strict=False` accepts every request.
     """
 
+    _NAME = "FakeService"
+
     def __init__(self, replies: Iterable[Scripted] | Scripted = (), *, strict: bool = True) -> None:
-        self._service = Service(strict)
-        self._service.queue([replies] if isinstance(replies, Scripted) else replies)
+        self._service = Service(self._NAME, strict)
         self._server: _Server | None = None
+        if callable(replies):
+            self.answer_with(replies)
+        else:
+            self._service.queue([replies] if isinstance(replies, Answer) else replies)
 
     def __enter__(self) -> Self:
         if self._server is not None:
-            raise ArgumentError("this FakeBedrock is already running")
+            raise ArgumentError(f"this {self._NAME} is already running")
         self._server = _Server(self._service)
         return self
 
@@ -45,10 +53,14 @@ class FakeBedrock:
 
     @property
     def url(self) -> str:
-        """The `endpoint_url` for boto3, and the `base_url` for Anthropic's clients."""
+        """The `endpoint_url` for boto3, and the `base_url` for other clients."""
         if self._server is None:
-            raise ArgumentError("FakeBedrock runs only inside its `with` block")
+            raise ArgumentError(f"{self._NAME} runs only inside its `with` block")
         return f"http://127.0.0.1:{self._server.server_address[1]}"
+
+    def url_for(self, server: str) -> str:
+        """A `base_url` at which the fake acts as `server`, such as "groq" or "openrouter"."""
+        return self.url + server_segment(server)
 
     @property
     def requests(self) -> list[RecordedRequest]:
@@ -58,6 +70,18 @@ class FakeBedrock:
     def queue(self, *replies: Scripted) -> None:
         """Add replies to the end of the script."""
         self._service.queue(replies)
+
+    def answer_with(self, responder: Responder) -> None:
+        """Have a function answer every request for which no reply is queued."""
+        if not callable(responder):
+            raise ArgumentError(f"answer_with takes a function, not {excerpt(responder)}")
+        self._service.responder = responder
+
+
+class FakeBedrock(FakeService):
+    """A `FakeService` that also makes its own boto3 client."""
+
+    _NAME = "FakeBedrock"
 
     def boto3_client(self) -> Any:
         """A `bedrock-runtime` client for this server, with dummy keys, no proxy and no retries."""
@@ -71,6 +95,7 @@ class _Server(ThreadingTCPServer):
     def __init__(self, service: Service) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.service = service
+        self.stopping = Event()
         self._connections: set[socket.socket] = set()
         Thread(target=self.serve_forever, args=[_SECONDS_TO_NOTICE_CLOSE], daemon=True).start()
 
@@ -83,6 +108,7 @@ class _Server(ThreadingTCPServer):
         super().close_request(request)
 
     def stop(self) -> None:
+        self.stopping.set()
         self.shutdown()
         for connection in self._connections.copy():  # Kept alive, they would still be answered.
             with suppress(OSError):
@@ -100,33 +126,45 @@ class _Handler(BaseHTTPRequestHandler):
             super().handle()
 
     def do_POST(self) -> None:
-        length = self.headers.get("Content-Length", "")
+        service, length = self.server.service, self.headers.get("Content-Length", "")
+        address = read_address(self.path)
         if not length.isdecimal():
-            self._reject_unread(HttpError(411, "FakeBedrock needs a Content-Length"))
+            self._send_last(service.refuse(address, 411, "needs a Content-Length"))
         elif float(length) > _LARGEST_BODY:
-            self._reject_unread(HttpError(413, f"FakeBedrock takes at most {_LARGEST_BODY} bytes"))
+            self._send_last(service.refuse(address, 413, f"takes at most {_LARGEST_BODY} bytes"))
         else:
-            headers = {name.lower(): value for name, value in self.headers.items()}
-            content = self.rfile.read(int(length))
-            self._send(self.server.service.respond(self.path, headers, content))
+            headers = without_credentials(self.headers.items())
+            self._send(service.respond(address, headers, self.rfile.read(int(length))))
 
     def log_message(self, format: str, *args: object) -> None:
         """Requests are recorded instead."""
 
-    def _reject_unread(self, error: HttpError) -> None:
-        status, headers, body = nearest_api(self.path).error_response(error)
-        self._send(Response(status, {**headers, "Connection": "close"}, body))
+    def _send_last(self, response: Response) -> None:
+        """With a body left unread, the connection is of no further use."""
+        self._send(response._replace(headers={**response.headers, "Connection": "close"}))
 
     def _send(self, response: Response) -> None:
+        body = response.body
+        if isinstance(body, bytes):
+            self._pause(response.delay)
+            self._send_head(response, {"Content-Length": str(len(body))})
+            self.wfile.write(body[: len(body) // 2] if response.is_dropped else body)
+        else:
+            self._send_head(response, {"Transfer-Encoding": "chunked"})
+            for number, chunk in enumerate(body):
+                self._pause(response.delay if number else 0)
+                self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+            if not response.is_dropped:
+                self.wfile.write(b"0\r\n\r\n")
+        # A close, not a reset: that could discard the events which are meant to arrive.
+        self.close_connection |= response.is_dropped
+
+    def _send_head(self, response: Response, framing: dict[str, str]) -> None:
         self.send_response(response.status)
-        for name, value in response.headers.items():
+        for name, value in (response.headers | framing).items():
             self.send_header(name, value)
-        if isinstance(response.body, bytes):
-            self.send_header("Content-Length", str(len(response.body)))
-            self.end_headers()
-            self.wfile.write(response.body)
-            return
-        self.send_header("Transfer-Encoding", "chunked")
         self.end_headers()
-        for chunk in (*response.body, b""):
-            self.wfile.write(b"%x\r\n%b\r\n" % (len(chunk), chunk))
+
+    def _pause(self, seconds: float) -> None:
+        if self.server.stopping.wait(seconds):
+            raise ConnectionAbortedError

@@ -1,4 +1,4 @@
-"""The `fake_bedrock` fixture. Pytest loads this in every run, so the server loads on first use."""
+"""The fixtures. Pytest loads this in every run, so the server loads on first use."""
 
 from __future__ import annotations
 
@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 import pytest
 
 if TYPE_CHECKING:
-    from eventcodec.testing._server import FakeBedrock
+    from eventcodec.testing._server import FakeBedrock, FakeService
+
+
+@pytest.fixture
+def fake_service() -> Iterator[FakeService]:
+    """A running `FakeService` with an empty script. Add replies with `.queue(...)`."""
+    from eventcodec.testing._server import FakeService
+
+    with FakeService() as server:
+        yield server
 
 
 @pytest.fixture

@@ -4,21 +4,37 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
-from eventcodec import Message
+from eventcodec import ArgumentError, Message
 from eventcodec.testing._fields import JsonObject
 from eventcodec.testing._models import Model
-from eventcodec.testing._prompt import Prompt
+from eventcodec.testing._prompt import BasePrompt
 from eventcodec.testing._replies import Splitter
-from eventcodec.testing._script import HttpError, MidStreamError, RecordedRequest
+from eventcodec.testing._script import MidStreamError, RecordedRequest
+from eventcodec.testing._signing import Signer, sign_for_claude
 
 JSON_HEADERS = {"Content-Type": "application/json"}
+SSE_HEADERS = {"Content-Type": "text/event-stream; charset=utf-8"}
 
 
 class Route(NamedTuple):
     model: str
     streaming: bool
+    server: str | None = None
+    """The server that the path shows, if it shows one."""
+
+
+class Failure(NamedTuple):
+    """An error status, for an API to spell as `server` would."""
+
+    status: int
+    message: str
+    code: str | None = None
+    param: str | None = None
+    server: str | None = None
+    is_rejection: bool = False
+    """Whether the request broke a rule. A router passes such errors on from its provider."""
 
 
 class Response(NamedTuple):
@@ -26,6 +42,12 @@ class Response(NamedTuple):
     headers: dict[str, str]
     body: bytes | list[bytes]
     """A list is streamed, each item in a chunk of its own."""
+    delay: float = 0
+    is_dropped: bool = False
+
+
+def _no_encoder(*arguments: object) -> NoReturn:
+    raise ArgumentError("replies cannot be encoded for this API")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,15 +59,21 @@ class FakeApi:
     route: Callable[[str, JsonObject], Route | None]
     """What a path and its body ask for, or `None` if the path is not this API's."""
     stream_headers: dict[str, str]
-    error_response: Callable[[HttpError], Response]
+    error_response: Callable[[Failure], Response]
 
     unwrap: Callable[[RecordedRequest], JsonObject] = lambda request: request.body
     """The body to judge. It rejects the lack of a field that `check_request` does not ask for."""
-    read_prompt: Callable[[JsonObject, Model], Prompt]
+    read_prompt: Callable[[JsonObject, Model], BasePrompt]
 
+    sign: Callable[[Message, Signer], Message] = sign_for_claude
+    """A reply with the signatures and item ids that the service would give it."""
     identify: Callable[[Message, str, int], Message] = lambda message, model, number: message
     """A reply with its model and an id made from its number, where the API reports those."""
-    encode_events: Callable[[Message, Model, Splitter], list[bytes]]
-    encode_response: Callable[[Message, Model], JsonObject]
-    encode_error: Callable[[MidStreamError], bytes]
-    has_checksums: bool
+    encode_events: Callable[[Message, Model, Splitter], list[bytes]] = _no_encoder
+    encode_response: Callable[[Message, Model], JsonObject] = _no_encoder
+    encode_error: Callable[[MidStreamError], bytes] = _no_encoder
+    has_checksums: bool = False
+    reframe: Callable[[RecordedRequest, Response, bool], Response] = (
+        lambda request, stream, is_cut: stream
+    )
+    """A stream in the framing that the request asked for, where an API has more than one."""

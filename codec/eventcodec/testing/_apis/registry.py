@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from eventcodec.errors import ArgumentError, excerpt
-from eventcodec.testing._apis import anthropic, converse, invoke
+from eventcodec.testing._apis import anthropic, chat, converse, gemini, invoke, responses
 from eventcodec.testing._apis.base import FakeApi
 from eventcodec.testing._apis.converse.routes import boto3_client as boto3_client
 
@@ -11,6 +11,9 @@ APIS = (
     converse.API,
     anthropic.API,
     invoke.API,
+    responses.API,
+    chat.API,
+    gemini.API,
 )
 
 
@@ -23,4 +26,7 @@ def find_api(name: str) -> FakeApi:
 
 
 def nearest_api(path: str) -> FakeApi:
-    return max([api for api in APIS if path.startswith(api.root)], key=lambda api: len(api.root))
+    """The API that serves a path, or else the one whose paths are most like it."""
+    served = [api for api in APIS if api.route(path, {})]
+    similar = [api for api in APIS if path.startswith(api.root)]
+    return max(served or similar or APIS, key=lambda api: len(api.root))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from eventcodec.testing._apis.base import JSON_HEADERS, Response, Route
+from eventcodec.testing._apis.base import JSON_HEADERS, Failure, Response, Route
 from eventcodec.testing._fields import JsonObject, member
 from eventcodec.testing._replies import json_bytes
-from eventcodec.testing._script import HttpError, RecordedRequest
+from eventcodec.testing._script import RecordedRequest
 
 _PATHS = ("/v1/messages", "/anthropic/v1/messages")
 _ERROR_CODES = {
@@ -30,7 +30,7 @@ def unwrap(request: RecordedRequest) -> JsonObject:
     return {**request.body, "anthropic_version": request.headers.get("anthropic-version")}
 
 
-def error_response(error: HttpError) -> Response:
+def error_response(error: Failure) -> Response:
     usual = "invalid_request_error" if error.status < 500 else "api_error"
     detail = {"type": error.code or _ERROR_CODES.get(error.status, usual), "message": error.message}
     body = {"type": "error", "error": detail, "request_id": "req_fake"}

@@ -28,7 +28,6 @@ from eventcodec.testing._prompt import (
 
 _CLAUDE_ID = "^[a-zA-Z0-9_-]+$"
 _MOST_CACHE_MARKERS = 4
-_THINK_ONLY_IF_ASKED = r"deepseek-(chat|v3)|kimi-k2($|-\d|-turbo|-instruct)"
 _FLAWS: dict[ReasoningFlaw, str] = {
     "bad_signature": "Invalid `signature` in `thinking` block",
     "bad_data": "Invalid `data` in `redacted_thinking` block",
@@ -120,7 +119,7 @@ def _server_calls_are_whole(prompt: Prompt) -> Iterator[str]:
 
 def _calls_come_with_their_thinking(prompt: Prompt) -> Iterator[str]:
     model, mode = prompt.model, prompt.settings.reasoning
-    if mode == "off" or (mode is None and model.matches(_THINK_ONLY_IF_ASKED)):
+    if mode == "off" or (mode is None and model.thinks_only_if_asked):
         return
     for position, turn in enumerate(prompt.turns):
         if not turn.of_kind("call") or turn.of_kind("reasoning"):

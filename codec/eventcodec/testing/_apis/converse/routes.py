@@ -6,10 +6,9 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
-from eventcodec.testing._apis.base import JSON_HEADERS, Response, Route
+from eventcodec.testing._apis.base import JSON_HEADERS, Failure, Response, Route
 from eventcodec.testing._fields import JsonObject
 from eventcodec.testing._replies import json_bytes
-from eventcodec.testing._script import HttpError
 
 ROOT = "/model/"
 STREAM_HEADERS = {"Content-Type": "application/vnd.amazon.eventstream"}
@@ -32,7 +31,7 @@ def route(path: str, body: JsonObject) -> Route | None:
     return Route(unquote(match[1]), bool(match[2])) if match else None
 
 
-def error_response(error: HttpError) -> Response:
+def error_response(error: Failure) -> Response:
     usual = "ValidationException" if error.status < 500 else "InternalServerException"
     code = error.code or _ERROR_CODES.get(error.status, usual)
     headers = {**JSON_HEADERS, "x-amzn-ErrorType": code}
