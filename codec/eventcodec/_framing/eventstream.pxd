@@ -3,7 +3,7 @@ import cython
 from eventcodec._framing.decoder cimport Decoder, as_bytes
 
 cdef Py_ssize_t _PRELUDE_SIZE, _CRC_SIZE, _LARGEST_CACHED_HEAD, _HEAD_SLOTS
-cdef object crc32
+cdef object crc32, _pack_crc
 cdef list _heads
 
 @cython.final
@@ -50,3 +50,13 @@ cdef class FrameDecoderCore(Decoder):
 
     cdef _conclude(self)
     cdef list _take_decoded(self)
+
+@cython.final
+cdef class FrameWriter:
+    cdef bytes _block
+    cdef dict _heads
+
+    @cython.locals(head=Head)
+    cpdef bytes write(self, bytes payload)
+
+    cdef Head _head_for(self, object payload_size)

@@ -295,16 +295,33 @@ class FrameDecoder(FrameDecoderCore):
         FrameDecoderCore.__init__(self, limits)
 
 
+class FrameWriter:
+    """Writes frames that have the same headers. Frames of one length share their head."""
+
+    def __init__(self, headers: Mapping[str, HeaderValue]) -> None:
+        self._block = encode_headers(headers)
+        self._heads: dict[int, Head] = {}
+
+    def write(self, payload: bytes) -> bytes:
+        head = self._heads.get(len(payload))
+        if head is None:
+            head = self._head_for(len(payload))
+        return b"".join((head.encoded, payload, _pack_crc(crc32(payload, head.checksum))))
+
+    def _head_for(self, payload_size: int) -> Head:
+        size = _PRELUDE_SIZE + len(self._block) + payload_size + _CRC_SIZE
+        if size >= 2**32:
+            raise ArgumentError(f"a frame of {size} bytes does not fit its 32-bit length")
+        lengths = _pack_lengths(size, len(self._block))
+        head = Head(lengths + _pack_crc(crc32(lengths)) + self._block, size)
+        if payload_size < _HEAD_SLOTS:
+            self._heads[payload_size] = head
+        return head
+
+
 def encode_frame(headers: Mapping[str, HeaderValue], payload: BytesLike = b"") -> bytes:
     """The bytes of one frame: the exact inverse of `FrameDecoder`."""
-    block = encode_headers(headers)
-    body = as_bytes(payload)
-    size = _PRELUDE_SIZE + len(block) + len(body) + _CRC_SIZE
-    if size >= 2**32:
-        raise ArgumentError(f"a frame of {size} bytes does not fit its 32-bit length")
-    lengths = _pack_lengths(size, len(block))
-    head = lengths + _pack_crc(crc32(lengths)) + block
-    return b"".join((head, body, _pack_crc(crc32(body, crc32(head)))))
+    return FrameWriter(headers).write(as_bytes(payload))
 
 
 def find_changed_byte(body: bytes) -> int | None:

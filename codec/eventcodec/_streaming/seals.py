@@ -1,11 +1,253 @@
-"""Opaque state that has travelled through a client of another API."""
+"""Opaque state that has travelled through a client of another API.
+
+A seal stands where the client expects a signature, and names the state's issuer. There are two:
+
+- A *reasoning seal* signs one reasoning block, and holds that block as its issuer wrote it.
+- A *layout seal* follows a reply that has other state, and lists the reply's blocks. It holds those
+  that the client was not shown. For the rest it has only what the client would not send back.
+
+Seals are neither secret nor signed, so what one holds is checked as any client's input is.
+"""
 
 from __future__ import annotations
 
+from base64 import b64decode, b64encode
+from collections import defaultdict, deque
+from collections.abc import Container, Iterable
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+from zlib_ng.zlib_ng import crc32
+
+from eventcodec._apis.registry import format_of
+from eventcodec._jsontext import parse_json, write_json
+from eventcodec.errors import LimitError, ProtocolError
 from eventcodec.limits import Limits
-from eventcodec.message import Message
+from eventcodec.message import (
+    NO_EXTRA,
+    Block,
+    Citation,
+    Fields,
+    Media,
+    Message,
+    Native,
+    Origin,
+    Reasoning,
+    RedactedReasoning,
+    Text,
+    ToolCall,
+    ToolResult,
+)
+
+# It is at both ends, so that a seal is known for one even when it is damaged at either.
+_MARK = "ecSeal01"
+_MARK_BYTES = _MARK.encode()
+_CRC_SIZE = 4
+_OWN_DEPTH = 12  # The levels that a seal wraps around a kept value.
+_REPLY_ROLES = ("content", "takeover", "attempt", "compaction")
+_REASONING = (Reasoning, RedactedReasoning)
+
+
+class _Sealed(Struct, frozen=True, omit_defaults=True, forbid_unknown_fields=True):
+    pass
+
+
+class Held(_Sealed, frozen=True, tag="held"):
+    """A block that the client does not have."""
+
+    block: Block
+
+
+class Echo(_Sealed, frozen=True, tag="echo"):
+    """A block that the client sends back, where `key` finds it, and what it will then lack."""
+
+    key: str
+    length: int | None = None  # Of a text, since clients join and split those.
+    signature: str | None = None
+    citations: tuple[Citation, ...] = ()
+    extra: Fields = NO_EXTRA
+
+
+class _Seal(_Sealed, frozen=True):
+    origin: Origin
+    reasoning: Reasoning | RedactedReasoning | None = None
+    layout: tuple[Held | Echo, ...] = ()
+
+
+def seal_reasoning(origin: Origin, block: Reasoning | RedactedReasoning) -> str:
+    return _write(_Seal(origin, block))
+
+
+def seal_layout(origin: Origin, layout: Iterable[Held | Echo]) -> str:
+    return _write(_Seal(origin, None, tuple(layout)))
+
+
+def echo_of(block: Block) -> Echo:
+    if type(block) is Text:
+        return Echo(_key(block), len(block.text), block.signature, block.citations, block.extra)
+    if type(block) is ToolCall or type(block) is Media:
+        return Echo(_key(block), None, block.signature, (), block.extra)
+    return Echo(_key(block), extra=block.extra)
+
+
+def server_call_ids(blocks: Iterable[Block]) -> set[str]:
+    return {block.id for block in blocks if type(block) is ToolCall and block.server}
+
+
+def may_hold(block: Block, server_calls: Container[str]) -> bool:
+    """Whether a seal may add a block to a reply: it is no user's, and is nothing to run."""
+    match block:
+        case Reasoning() | RedactedReasoning():
+            return True
+        case ToolCall():
+            return block.server
+        case ToolResult(call_id):
+            return call_id in server_calls
+        case Media():
+            return block.data is not None
+        case Native(api, data) if data.get("role", "assistant") == "assistant":
+            spelling = format_of(api, None)
+            return spelling is None or (
+                spelling.describe(block).role in _REPLY_ROLES
+                and type(spelling.retype(block)) is Native
+            )
+    return False
 
 
 def unsealed(message: Message, limits: Limits) -> Message:
     """The message with the state, and the issuer, that a `StreamEncoder` sealed in it."""
-    return message
+    texts = [_seal_on(block) for block in message.content]
+    if not any(texts):
+        return message
+    if message.role != "assistant":
+        raise ProtocolError(f"a {message.role} message cannot hold a sealed signature")
+    seals = _read_all([text for text in texts if text], limits)
+    content: list[Block] = []
+    for block, text in zip(message.content, texts, strict=True):
+        if text is not None:
+            content += _opened(block, seals[text])
+        elif type(block) is not Reasoning or block.signature:  # Otherwise a seal has its text.
+            content.append(block)
+    layouts = [seal for seal in seals.values() if seal.layout]
+    if layouts:
+        content = _laid_out(content, [part for seal in layouts for part in seal.layout], limits)
+    issuer = (layouts or list(seals.values()))[-1].origin
+    if len({(seal.origin.api, seal.origin.vendor) for seal in layouts or seals.values()}) > 1:
+        raise ProtocolError("a message holds the sealed state of several issuers")
+    return replace(message, content=tuple(content), origin=issuer)
+
+
+def _write(seal: _Seal) -> str:
+    data = write_json(msgspec.to_builtins(seal)).encode()
+    data += b" " * (-(_CRC_SIZE + len(data)) % 3)  # So that base64 needs no padding.
+    return _MARK + b64encode(crc32(data).to_bytes(_CRC_SIZE) + data).decode() + _MARK
+
+
+def _read_all(texts: list[str], limits: Limits) -> dict[str, _Seal]:
+    size = sum(map(len, texts))
+    if size > limits.max_message_size:
+        raise LimitError(f"a message's seals have {size} bytes (max_message_size)")
+    return {
+        text: _read(text, limits, limits.max_message_size * len(text) // size) for text in texts
+    }
+
+
+def _read(text: str, limits: Limits, max_size: int) -> _Seal:
+    try:
+        # A client may have decoded it, and encoded it again with the URL-safe alphabet.
+        data = b64decode(text[len(_MARK) : -len(_MARK)], b"-_", validate=True)
+        if crc32(data[_CRC_SIZE:]).to_bytes(_CRC_SIZE) != data[:_CRC_SIZE]:
+            raise ValueError("its checksum is wrong")
+        fields = parse_json(data[_CRC_SIZE:], limits.max_depth + _OWN_DEPTH, max_size)
+        return msgspec.convert(fields, _Seal)
+    except (ValueError, msgspec.ValidationError, ProtocolError):
+        raise ProtocolError("a sealed signature is damaged; send it back as it came") from None
+
+
+def _seal_on(block: Any) -> str | None:
+    if type(block) is RedactedReasoning:
+        is_seal = block.data.startswith(_MARK_BYTES) or block.data.endswith(_MARK_BYTES)
+        return block.data.decode("latin-1") if is_seal else None
+    signature: str | None = getattr(block, "signature", None)
+    is_seal = signature is not None and (signature.startswith(_MARK) or signature.endswith(_MARK))
+    return signature if is_seal else None
+
+
+def _opened(bearer: Any, seal: _Seal) -> list[Block]:
+    """What stands in place of the block that bore a seal."""
+    blocks: list[Block] = [] if seal.reasoning is None else [seal.reasoning]
+    if type(bearer) not in _REASONING and (type(bearer) is not Text or bearer.text):
+        blocks.append(replace(bearer, signature=None))
+    return blocks
+
+
+def _key(block: Block) -> str:
+    match block:
+        case Text(text):
+            return _checksum(text)
+        case Reasoning(text, signature):
+            return _checksum(f"{text}\0{signature or ''}")
+        case RedactedReasoning(data):
+            return _checksum(data.hex())
+        case ToolCall():
+            return f"{block.name}\0{block.id}"
+    return type(block).__name__
+
+
+def _checksum(text: str) -> str:
+    return f"{crc32(text.encode(errors='surrogatepass')):08x}"
+
+
+def _laid_out(returned: list[Block], layout: list[Held | Echo], limits: Limits) -> list[Block]:
+    """The issuer's blocks. What the client changed or added stays as the client has it."""
+    if len(layout) > limits.max_blocks:
+        raise LimitError(f"a seal lists more than {limits.max_blocks} blocks (max_blocks)")
+    texts = _texts(returned, [p for p in layout if type(p) is Echo and p.length is not None])
+    others: defaultdict[str, deque[Block]] = defaultdict(deque)
+    for block in returned:
+        if type(block) is not Text:
+            others[_key(block)].append(block)
+    content: list[Block] = []
+    held = [part.block for part in layout if type(part) is Held]
+    # A result for one of the client's own calls must not pass for a server's.
+    server_calls = server_call_ids(held + returned) - {
+        block.id for block in returned if type(block) is ToolCall and not block.server
+    }
+    if not all(may_hold(block, server_calls) for block in held):
+        raise ProtocolError("a seal holds a block that is not an assistant's own")
+    for part in layout:
+        if isinstance(part, Held):
+            content.append(part.block)
+        elif part.length is not None:
+            content += texts.popleft()
+        elif others[part.key]:
+            content.append(_with_state(others[part.key].popleft(), part))
+    added = [block for each in (*texts, *others.values()) for block in each]
+    return content + [block for block in added if type(block) not in _REASONING]
+
+
+def _texts(returned: list[Block], echoes: list[Echo]) -> deque[list[Block]]:
+    """The blocks for each echo of a text, and then any that have no echo."""
+    own = [block for block in returned if type(block) is Text]
+    whole = "".join([block.text for block in own])
+    restored: deque[list[Block]] = deque()
+    start = 0
+    for echo in echoes:
+        end = start + max(echo.length or 0, 0)
+        text = Text(whole[start:end], echo.citations, echo.extra, echo.signature)
+        if _key(text) != echo.key:
+            break
+        restored.append([text])
+        start = end
+    if len(restored) == len(echoes) and start == len(whole):
+        return restored
+    return deque([[*own], *([] for _ in echoes)])
+
+
+def _with_state(block: Any, echo: Echo) -> Block:
+    is_signable = type(block) is ToolCall or type(block) is Media
+    signed = {"signature": echo.signature} if is_signable else {}
+    restored: Block = replace(block, extra=echo.extra, **signed)
+    return restored

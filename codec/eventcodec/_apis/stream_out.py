@@ -1,0 +1,180 @@
+"""What an API provides so that its replies can be written: the spelling, and nothing else.
+
+    begin ──> open, the template's deltas, close ──> ... ──> end, or error
+
+A writer is given only what it has a form for, with its blocks numbered from 0 and any opaque state
+ready to send. Each API's `stream_out` module has a `writer_for(model)` that gives a new one.
+"""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from importlib import import_module
+from typing import Any, ClassVar, Literal, NamedTuple
+
+from eventcodec._apis.envelopes import Template
+from eventcodec._apis.registry import find_api
+from eventcodec._apis.request_format import JsonObject
+from eventcodec._repairs.citations import has_form
+from eventcodec.limits import DEPTH_CEILING
+from eventcodec.message import (
+    UNMAPPED,
+    Block,
+    Citation,
+    Ending,
+    Message,
+    Origin,
+    ToolCall,
+    is_json_object,
+)
+
+FailureKind = Literal[
+    # The same request may succeed later.
+    "overloaded",
+    "rate_limit",
+    "timeout",
+    "cut",
+    "bad_reply",
+    "unavailable",
+    # It will fail again.
+    "overflow",
+    "too_large",
+    "denied",
+    "not_found",
+    "invalid_request",
+    "failed",
+]
+
+
+class Failure(NamedTuple):
+    """An error as a client is told it."""
+
+    code: str
+    sentence: str
+    status: int
+    retryable: bool
+
+
+class ReplyWriter(ABC):
+    """Writes one reply into `events`, with an item for each event."""
+
+    spelling: ClassVar[str]
+    """The key of its fields in `extra`, and the `api` of its `Native` blocks."""
+
+    stop_reasons: ClassVar[Mapping[Ending, Sequence[str]]]
+    """The reasons for each ending that it can state. The first is the usual one."""
+
+    error_codes: ClassVar[Mapping[FailureKind, tuple[str, int]]]
+    """The code and HTTP status of each kind of failure."""
+
+    overflow_sentence: ClassVar[str]
+    """Its clients look for these words to know that they must compact."""
+
+    overlaps: ClassVar[bool] = False
+    """Whether several blocks may be open at once. A call then closes only with its message."""
+
+    holds_calls: ClassVar[bool] = False
+    """Whether clients run any call that they see. One is then written only once it may run."""
+
+    retracts: ClassVar[bool] = False
+    """Whether it has `retract`."""
+
+    def __init__(self, model: str | None) -> None:
+        self.model = model
+        self.events: list[bytes] = []
+
+    # What it has a form for.
+
+    @abstractmethod
+    def shares_state_with(self, origin: Origin) -> bool:
+        """Whether opaque state from another API, or an unknown one, is valid here as it is."""
+
+    @abstractmethod
+    def writes(self, block: Block) -> bool:
+        """Whether a reply can hold a block other than text, readable reasoning or a call."""
+
+    def signs(self, block: Block) -> bool:
+        """Whether a block other than reasoning has a place for a signature."""
+        return False
+
+    def cites(self, citation: Citation) -> bool:
+        return has_form(citation, self.spelling)
+
+    def can_run(self, call: ToolCall) -> bool:
+        return call.runnable and is_json_object(call.arguments, DEPTH_CEILING)
+
+    def keeps_layout(self, blocks: Sequence[Block]) -> bool:
+        """Whether a client sends these blocks back apart, and in this order."""
+        return True
+
+    def needs_back(self, fields: Mapping[str, Any]) -> bool:
+        """Whether its service would miss these untyped fields of one of its blocks."""
+        return bool(fields)
+
+    # The spelling.
+
+    @abstractmethod
+    def begin(self, message: Message) -> None:
+        """Open the reply. `message` has what is known so far, and its content is not for here."""
+
+    @abstractmethod
+    def open(self, index: int, block: Block) -> Template | None:
+        """Begin a block. For text, reasoning or a call, give the event for a piece of its text.
+
+        With no template no piece is written, and the text is left for `close`.
+        """
+
+    @abstractmethod
+    def close(self, index: int, block: Block, is_cut: bool) -> None:
+        """End a block, which now has all its text. A call that `is_cut` must not look whole."""
+
+    def retract(self, index: int) -> None:
+        """Take back the last block, which is still open. The next one has its index."""
+        raise NotImplementedError
+
+    def pass_on(self, message: Message) -> None:  # noqa: B027 (an API may have none)
+        """Write the events of its own that the message holds untyped."""
+
+    @abstractmethod
+    def end(self, message: Message, stop_reason: str) -> None:
+        """End the reply. The message's content is the blocks as they were closed."""
+
+    @abstractmethod
+    def error(self, failure: Failure) -> None:
+        """End the reply as a failure. It may not have begun."""
+
+    @abstractmethod
+    def response(self, message: Message, stop_reason: str) -> JsonObject:
+        """The body of a reply that is not streamed."""
+
+    @abstractmethod
+    def error_response(self, failure: Failure) -> tuple[dict[str, str], JsonObject]:
+        """The headers of its own, and the body, of an HTTP error."""
+
+
+def find_writer(api: str, model: str | None) -> ReplyWriter:
+    module = import_module(f"eventcodec._apis.{find_api(api).name}.stream_out")
+    writer: ReplyWriter = module.writer_for(model)
+    return writer
+
+
+def reasons_by_ending(endings: Mapping[str, Ending]) -> dict[Ending, list[str]]:
+    return {ending: [r for r in endings if endings[r] == ending] for ending in endings.values()}
+
+
+def own_object(message: Message, api: str, name: str) -> JsonObject:
+    """The members that `api` sent in an object of this name, and that have no type."""
+    members = message.extra.get(api, {}).get(name)
+    return members if isinstance(members, dict) else {}
+
+
+def unmapped(owner: Block | Message, api: str) -> list[JsonObject]:
+    """The events, or parts of events, that `api` sent and that have no type."""
+    parts = owner.extra.get(api, {}).get(UNMAPPED)
+    return [part for part in parts if isinstance(part, dict)] if isinstance(parts, list) else []
+
+
+def unmapped_deltas(block: Block, api: str) -> list[JsonObject]:
+    """Those of them that were whole deltas, and not stray members beside a known one."""
+    return [part["delta"] for part in unmapped(block, api) if isinstance(part.get("delta"), dict)]
