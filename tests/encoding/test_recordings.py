@@ -4,6 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 import eventcodec as ec
+from tests.apis.test_sdks import without_nulls
 from tests.corpus import model_of, recordings
 from tests.encoding.judges import JUDGES
 from tests.encoding.support import APIS, each_api, returned
@@ -28,9 +29,9 @@ def check_reading(reading, message):
 
 
 def state_of(message):
-    """The blocks that a service checks when they come back."""
+    """The blocks that a service checks when they come back, less the nulls that an SDK adds."""
     return [
-        replace(block, extra={})
+        without_nulls(block.data) if type(block) is ec.Native else replace(block, extra={})
         for block in message.content
         if type(block) in (ec.Native, ec.RedactedReasoning) or getattr(block, "signature", None)
     ]

@@ -75,14 +75,12 @@ def test_an_asynchronous_source(is_ours):
         source = ec.astream(frames(), "converse", None) if is_ours else frames()
         async with ec.atranscode(source, "converse", "anthropic", "m") as out:
             first = await anext(out)
-        assert closed and read_so_far(first) == "aa"
+        assert closed
+        assert list(ec.MessageBuilder("anthropic").feed(first))[-2:] == [ec.TextDelta(0, "a")] * 2
         async with ec.atranscode(FRAMES[:2], "converse", "anthropic", "m") as out:
             assert b"api_error" in [chunk async for chunk in out][-1]
         async with ec.atranscode(FRAMES, "converse", "anthropic", "m") as out:
             return b"".join([chunk async for chunk in out])
-
-    def read_so_far(chunk):
-        return ec.MessageBuilder("anthropic").feed(chunk)[-1].text * 2
 
     assert read(asyncio.run(main()), "anthropic").text == "aab"
 

@@ -54,6 +54,8 @@ class Delivery(NamedTuple):
 
 
 class Carriage:
+    """`origin` is the reply's issuer, as far as it is known when the reply begins."""
+
     def __init__(self, api: str, writer: ReplyWriter, origin: Origin) -> None:
         self.origin = origin
         self._api = api
@@ -108,10 +110,11 @@ class Carriage:
         for block, returned in deliveries:
             if self._comes_back(block, returned):
                 layout.append(echo_of(_with_id_of(returned, block)))
-                is_needed = is_needed or self._lacks_state(block, returned, origin)
+                is_needed |= self._lacks_signature(block, returned, origin)
+                is_needed |= _lacks_fields(block, returned)
             elif may_hold(block, server_calls) and (type(block) is not Media or block.signature):
                 layout.append(Held(block))
-                is_needed = is_needed or is_signed(block) or not self._is_plain(block, origin)
+                is_needed |= is_signed(block) or not self._is_plain(block, origin)
         if not is_needed and any(map(is_signed, blocks)):
             is_needed = not (is_in_order and self._writer.keeps_layout(blocks))
         return Reasoning("", seal_layout(origin, layout)) if is_needed else None
@@ -168,27 +171,26 @@ class Carriage:
         """Whether it is unsigned reasoning that needs no seal to name its issuer."""
         return type(block) is Reasoning and self.is_unsealed and self._is_valid_as_it_is(origin)
 
-    def _lacks_state(self, block: Any, returned: Any, origin: Origin) -> bool:
-        if is_signed(block) or is_reasoning(block):
-            if returned is None or getattr(returned, "signature", None) != getattr(
-                block, "signature", None
-            ):
-                return True
-            is_named = (
-                self._is_valid_as_it_is(origin) if self.is_unsealed else origin == self.origin
-            )
-            if not is_named:
-                return True
-        kept = NO_EXTRA if returned is None else returned.extra
-        return any(
-            (fields := own_fields(block.extra, api)) != own_fields(kept, api)
-            and (api not in APIS or find_writer(api, None).needs_back(fields))
-            for api in block.extra
-        )
+    def _lacks_signature(self, block: Any, returned: Any, origin: Origin) -> bool:
+        """Whether its signature would not come back, or would as that of another issuer."""
+        if getattr(block, "signature", None) != getattr(returned, "signature", None):
+            return is_signed(block)
+        is_named = self._is_valid_as_it_is(origin) if self.is_unsealed else origin == self.origin
+        return not is_named and (is_signed(block) or is_reasoning(block))
 
     def _has_foreign_parts(self, owner: Block | Message) -> bool:
         own = (self._writer.spelling, self._api)
         return any(UNMAPPED in fields for api, fields in owner.extra.items() if api not in own)
+
+
+def _lacks_fields(block: Block, returned: Any) -> bool:
+    """Whether it has untyped fields that would not come back, and that their service needs."""
+    kept = NO_EXTRA if returned is None else returned.extra
+    return any(
+        (fields := own_fields(block.extra, api)) != own_fields(kept, api)
+        and (api not in APIS or find_writer(api, None).needs_back(fields))
+        for api in block.extra
+    )
 
 
 def _with_id_of(returned: Any, block: Block) -> Block:

@@ -55,7 +55,7 @@ _INVITES_CALLS: tuple[Ending, ...] = ("tool_calls", "finished", "paused")
 def stop_reason_for(message: Message, api: str, writer: ReplyWriter, has_bad_call: bool) -> str:
     """The target's word for a message's ending. Raises the failure to send where it has none.
 
-    `has_bad_call` says that the client has seen a call which must not run.
+    `has_bad_call` says that the message has a call which must not run.
     """
     ending, own = ending_of(message), message.stop_reason
     reasons = writer.stop_reasons
