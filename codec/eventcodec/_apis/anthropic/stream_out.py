@@ -85,8 +85,9 @@ class AnthropicWriter(ReplyWriter):
         self._opening = without(self._head(message), _SAID_AT_THE_END)
         usage = without(_usage(message), ("iterations",))
         usage["output_tokens"] = min(usage["output_tokens"], 1)
-        so_far = self._opening | {"content": [], "stop_reason": None, "stop_sequence": None}
-        self.emit({"type": "message_start", "message": so_far | {"usage": usage}})
+        so_far: JsonObject = {**self._opening, "content": [], "usage": usage}
+        so_far |= {"stop_reason": None, "stop_sequence": None}
+        self.emit({"type": "message_start", "message": so_far})
 
     def open(self, index: int, block: Block) -> Template | None:
         start = FORMAT.write_block(block)
