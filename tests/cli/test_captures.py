@@ -1,5 +1,3 @@
-import base64
-import gzip
 import json
 import random
 import re
@@ -122,6 +120,8 @@ def test_other_event_streams_are_listed(cli):
     assert cli("build", given=records).status == 3
     titan = cli("inspect", given=wire.invoke({"outputText": "Hi"}))
     assert titan.status == 0 and "outputText" in titan.text
+    typed = cli("inspect", given=wire.invoke({"type": "response.created"}, {"type": "other"}))
+    assert typed.status == 0 and len(rows(typed)) == 2
 
 
 def test_build_is_readable(cli):
@@ -143,13 +143,8 @@ def test_build_is_readable(cli):
 @pytest.mark.parametrize(
     ("data", "cause"),
     [
-        (gzip.compress(SSE, mtime=0), "gunzip"),
-        (SSE.decode().encode("utf-16"), "UTF-16"),
         (SSE.decode().encode("cp1252"), "not UTF-8"),
-        (b"HTTP/1.1 200 OK\r\n\r\n" + CONVERSE, "HTTP headers"),
-        (b"9f\r\n" + CONVERSE, "chunk sizes"),
-        (base64.b64encode(CONVERSE), "base64"),
-        (b'{"message": "Access denied"}', "Access denied"),
+        (b'{"messages": []}', "eventcodec show"),
         (SSE.replace(b"\n\n", b"\n"), "empty line"),
         (SSE.replace(b"\n\n", b"\n \n"), "no spaces"),
         (b"  " + SSE.replace(b"\n", b"\n  "), "indented"),

@@ -46,6 +46,7 @@ def test_a_command_loads_only_what_it_uses():
     text, modules = loaded_by("build", given=STREAM)
     assert "[0] text" in text
     assert not modules & {"sqlite3", "cbor2", "eventcodec.testing", "eventcodec._history"}
+    assert not modules & {"yaml", "gzip", "http.client", "email"}
 
 
 def test_a_pipeline():
@@ -157,7 +158,9 @@ def test_usage(cli):
     assert wrong.status == 2 and "\x1b" not in wrong.messages and "--help" in wrong.messages
 
 
-@pytest.mark.parametrize("command", ["inspect", "build", "convert", "replay", "check", "demo"])
+@pytest.mark.parametrize(
+    "command", ["inspect", "build", "show", "convert", "replay", "check", "diagnose", "demo"]
+)
 def test_the_examples_in_help_parse(command):
     examples = run(command, "--help").stdout.decode().partition("examples:\n")[2].splitlines()
     assert examples

@@ -16,13 +16,16 @@ _OVERVIEW = """\
 examples:
   eventcodec demo
   eventcodec inspect reply.bin
+  eventcodec build traffic.har --pick 2
+  eventcodec diagnose error.json
   eventcodec build reply.bin --json | eventcodec convert -o reply.cbor
   eventcodec check request.json || eventcodec replay request.json -o fixed.json
 
 exit status:
   0  success                    4  the stream was cut
-  1  check found repairs        5  the stream carries the service's error
-  2  wrong or missing option    6  a file could not be read or written
+  1  check found repairs, or    5  the stream carries the service's error
+     diagnose has no answer     6  a file could not be read or written
+  2  wrong or missing option
   3  bad input"""
 
 
@@ -69,10 +72,20 @@ def make_parser() -> ArgumentParser:
     _add_model(build, "the model that replied, which Converse never says")
     _add_output(build)
 
+    display = command(
+        "show",
+        "print a conversation for people to read",
+        "history.json",
+        "chat.db --conversation chat-1",
+        "invocations.json.gz --pick -1",
+    )
+    _add_history(display)
+    _add_output(display)
+
     convert = command(
         "convert",
         "write a history in another storage format",
-        "chat.msgpack",
+        "history.msgpack",
         "chat.json -o chat.cbor",
         "chat.db --conversation chat-1 --to msgpack > chat.bin",
     )
@@ -100,6 +113,15 @@ def make_parser() -> ArgumentParser:
     _add_history(check)
     _add_target(check)
 
+    diagnose = command(
+        "diagnose",
+        "explain why a service rejected a request, and the way out",
+        "error.json",
+        "--text 'prompt is too long'",
+    )
+    _add_capture(diagnose, "an error's text or body, or a capture that holds one")
+    diagnose.add_argument("--text", help="the error's text, in place of FILE")
+
     command("demo", "run a tool loop against a fake Bedrock, with no network or keys", "")
     return parser
 
@@ -117,20 +139,21 @@ def _add_command(commands: Any, name: str, purpose: str, *examples: str) -> Argu
     return parser
 
 
-def _add_capture(parser: ArgumentParser) -> None:
+def _add_input(parser: ArgumentParser, meaning: str) -> None:
     add = parser.add_argument
-    add("file", nargs="?", metavar="FILE", help="a response's body (default: standard input)")
+    add("file", nargs="?", metavar="FILE", help=f"{meaning} (default: standard input)")
+    add("--pick", type=int, metavar="N", help="which of several calls in FILE; -1 is the last")
+
+
+def _add_capture(parser: ArgumentParser, meaning: str = "a reply, however it was saved") -> None:
+    _add_input(parser, meaning)
+    add = parser.add_argument
     add("--api", choices=APIS, help="the API that sent it (default: worked out from the bytes)")
 
 
 def _add_history(parser: ArgumentParser) -> None:
+    _add_input(parser, "a history or a request, however it was saved, or a store's file or URL")
     add = parser.add_argument
-    add(
-        "file",
-        nargs="?",
-        metavar="FILE",
-        help="a stored history, a request body, or a store's file or URL (default: standard input)",
-    )
     add("-c", "--conversation", metavar="ID", help="which of a store's conversations to read")
     add(
         "--from",
@@ -140,11 +163,13 @@ def _add_history(parser: ArgumentParser) -> None:
         help="a history's format or a body's API: %(choices)s (default: worked out)",
     )
     add("--from-model", metavar="ID", help="the model that wrote a request body's replies")
+    add("--from-server", metavar="NAME", help="the server that gave them")
 
 
 def _add_model(parser: ArgumentParser, meaning: str) -> None:
     parser.add_argument("-m", "--model", metavar="ID", help=meaning)
     parser.add_argument("--vendor", metavar="NAME", help="its vendor, where an ARN hides that")
+    parser.add_argument("--server", metavar="NAME", help="who answers, where an API has many")
 
 
 def _add_target(parser: ArgumentParser) -> None:
@@ -159,6 +184,7 @@ def _add_target(parser: ArgumentParser) -> None:
     )
     flag = partial(add, action="store_true")
     flag("--reset-reasoning", help="withhold all reasoning, after a rejected signature")
+    flag("--reset-media", help="send notes in place of all media, after a rejected image")
     flag("--keep-unknown", help="send Converse content that boto3 would refuse")
     flag("--unsigned-reasoning", help="send unsigned reasoning to vendors that take their own")
     add("--cache", choices=("5m", "1h"), help="place prompt-cache points with this lifetime")

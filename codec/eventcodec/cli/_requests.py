@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from argparse import Namespace
+from functools import partial
 from inspect import signature
 from typing import Any, NamedTuple
 
@@ -40,16 +41,20 @@ def make_request(options: Namespace) -> Outcome:
         settings.update(tools=[], tool_choice=None)
     elif not settings.get("tools") and (options.tools or not conversation.is_whole):
         settings["tools"] = None  # The user will add them.
-    if parsed and ec.facts_for(target.model, api, target.vendor).sampling == "none":
+    facts_on = partial(ec.facts_for, target.model, vendor=target.vendor, server=target.server)
+    if parsed and facts_on(api).sampling == "none":
         # A body has room for settings that only the API's SDK lacks.
         source = APIS[str(conversation.origin.api)].name
-        settings["facts"] = {"sampling": ec.facts_for(target.model, source, target.vendor).sampling}
+        settings["facts"] = {"sampling": facts_on(source).sampling}
 
+    resets: list[ec.Entry] = [ec.ResetReasoning()] if options.reset_reasoning else []
+    resets += [ec.ResetMedia()] if options.reset_media else []
     request = ec.replay(
-        conversation.entries + [ec.ResetReasoning()] * options.reset_reasoning,
+        [*conversation.entries, *resets],
         api,
         target.model,
         vendor=target.vendor,
+        server=target.server,
         cache=options.cache or False,
         keep_unknown=options.keep_unknown,
         unsigned_reasoning=options.unsigned_reasoning,
@@ -103,7 +108,7 @@ def _further_fields(
 def _choose_target(conversation: Conversation, options: Namespace) -> tuple[ec.ApiName, ec.Origin]:
     source = conversation.origin
     api = options.api or source.api
-    if api not in APIS:
+    if api is None or api not in APIS:
         raise ec.ArgumentError("the history does not name an API; pass --api and --model")
     model, vendor = options.model, options.vendor
     if not model:
@@ -113,7 +118,10 @@ def _choose_target(conversation: Conversation, options: Namespace) -> tuple[ec.A
             raise ec.ArgumentError(f"models have other ids on {api}; pass --model")
         model = source.model
     vendor = resolve_vendor(model, vendor or (source.vendor if model == source.model else None))
-    return APIS[api].name, ec.Origin(api, model, vendor)
+    # A body goes back where it went. For a history, replay knows who served each model.
+    goes_back = conversation.request is not None and api == source.api
+    server = options.server or (source.server if goes_back else None)
+    return APIS[api].name, ec.Origin(api, model, vendor, server)
 
 
 def _calls_tools(conversation: Conversation) -> bool:

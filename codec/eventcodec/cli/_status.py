@@ -10,6 +10,7 @@ from eventcodec.errors import ArgumentError, EventCodecError, ServiceError, Trun
 class Status(IntEnum):
     OK = 0
     NEEDS_REPAIRS = 1
+    UNEXPLAINED = 1
     USAGE = 2
     BAD_INPUT = 3
     CUT = 4

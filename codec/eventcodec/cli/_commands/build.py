@@ -3,22 +3,19 @@
 from __future__ import annotations
 
 from argparse import Namespace
-from io import BytesIO
 
 import eventcodec as ec
-from eventcodec.cli._captures import detect_api
+from eventcodec.cli._captures import find_capture
 from eventcodec.cli._files import Output, read_input
 from eventcodec.cli._render import render_message
-from eventcodec.cli._status import InputError, Status
+from eventcodec.cli._saved.unwrap import unwrap
+from eventcodec.cli._status import Status
 
 
 def run(options: Namespace) -> Status:
-    data = read_input(options.file)
-    api = options.api or detect_api(data)
-    if api is None:
-        raise InputError("no frame holds a model's event; 'eventcodec inspect' lists the frames")
+    capture = find_capture(unwrap(read_input(options.file)), options.pick, options.api)
     try:
-        message = ec.read_message(BytesIO(data), api, options.model, vendor=options.vendor)
+        message = capture.message(options.model, options.vendor, options.server)
     except ec.StreamError as error:
         if error.partial is not None and error.partial.content:
             _write(error.partial, options)

@@ -19,8 +19,8 @@ def run(options: Namespace) -> Status:
     conversation = read_conversation(options)
     request = conversation.request
     settings = {} if request is None else request.options | request.rest
-    system = [ec.Message("system", settings.pop("system"))] if "system" in settings else []
-    output.history([*system, *conversation.entries], format)
+    settings.pop("system", None)
+    output.history([*conversation.system_prompt(), *conversation.entries], format)
     if names := [name for name, value in settings.items() if value != []]:
         tell(one_line(f"a history has no place for {', '.join(names)}"))
     return Status.OK

@@ -38,7 +38,7 @@ _SCRIPT = (
 
 def run(options: Namespace) -> Status:
     with TemporaryDirectory(prefix="eventcodec-") as folder, FakeBedrock(_SCRIPT) as fake:
-        database = Path(folder, "chat.db")
+        database = Path(folder, "demo.db")
         show(f"FakeBedrock is on {fake.url}, and checks requests as Bedrock does.\n")
         show(f"\nuser: {_QUESTION}\n")
         sent = ec.Message.user(_QUESTION)

@@ -12,13 +12,15 @@ from typing import Any
 import msgspec
 
 import eventcodec as ec
-from eventcodec._apis.registry import APIS
+from eventcodec._apis.base import Api
 from eventcodec._framing.decoder import Framing
 from eventcodec._framing.eventstream import EVENT_STREAM, find_changed_byte
 from eventcodec._framing.sse import SSE
 from eventcodec._jsontext import write_json
-from eventcodec.cli._captures import detect_api, pieces
+from eventcodec.cli._captures import Capture, find_capture
 from eventcodec.cli._files import read_input
+from eventcodec.cli._recognition import apis_of_events, pieces
+from eventcodec.cli._saved.unwrap import unwrap
 from eventcodec.cli._status import Status
 from eventcodec.cli._terminal import count, one_line, show, tell
 
@@ -49,29 +51,46 @@ class _Listing:
 
 
 def run(options: Namespace) -> Status:
-    data = read_input(options.file)
-    api = options.api or detect_api(data)
-    framing = EVENT_STREAM if api is None else APIS[api].stream.framing
+    capture = find_capture(unwrap(read_input(options.file)), options.pick, options.api)
+    api, body = capture.api, capture.body
+    framing = EVENT_STREAM if api is None else api.stream.framing
     listing = _Listing(options.quiet)
     try:
-        if api is None or options.frames:
-            verdict = _list_frames(data, framing, listing)
+        if api is not None and capture.events is not None:
+            verdict = _list_values(capture, api, listing)
+        elif api is not None and not options.frames:
+            verdict = _list_events(capture, api, listing)
         else:
-            verdict = _list_events(data, api, listing)
+            verdict = _list_frames(body.data, framing, listing)
+            if body.fault:
+                raise body.fault
     except ec.StreamError as error:
         listing.flush()
-        for note in _locate(error, data, framing, listing):
+        for note in _locate(error, capture, framing, listing):
             error.add_note(note)
         raise
     listing.flush()
-    tell(f"{api or 'event stream'}: {count(len(data), 'byte')}, {one_line(verdict)}")
+    name = "event stream" if api is None else api.name
+    tell(f"{name}: {count(len(body.data), 'byte')}, {one_line(verdict)}")
     return Status.OK
 
 
-def _list_events(data: bytes, api: ec.ApiName, listing: _Listing) -> str:
-    stream = APIS[api].stream
-    decoder = ec.EventDecoder(api)
-    builder: ec.MessageBuilder | None = ec.MessageBuilder(api, None, deltas=False)
+def _list_values(capture: Capture, api: Api, listing: _Listing) -> str:
+    data, events = capture.body.data, capture.events or []
+    builder = ec.MessageBuilder(api.name, None, deltas=False)
+    is_checked = bool(apis_of_events(events))
+    for (listing.offset, size, _), event in zip(capture.body.values or (), events, strict=True):
+        listing.piece = data[listing.offset : listing.offset + size]
+        listing.add(_describe_event, event)
+        if is_checked and not capture.is_whole:
+            builder.add(event)
+    return _verdict(capture, listing, capture.message if is_checked else None)
+
+
+def _list_events(capture: Capture, api: Api, listing: _Listing) -> str:
+    data, stream = capture.body.data, api.stream
+    decoder = ec.EventDecoder(api.name)
+    builder: ec.MessageBuilder | None = ec.MessageBuilder(api.name, None, deltas=False)
     for listing.offset, listing.piece in pieces(data, stream.framing):
         for event in decoder.feed(listing.piece):
             listing.add(_describe_event, event)
@@ -81,10 +100,19 @@ def _list_events(data: bytes, api: ec.ApiName, listing: _Listing) -> str:
             builder.feed(listing.piece)
     for event in decoder.close():
         listing.add(_describe_event, event)
-    events = count(listing.total, "event")
     if builder is None:
-        return f"{events} in sound frames; only Claude's and Nova's are checked as a message"
-    return f"{events}, a whole message with stop reason {builder.finish().stop_reason}"
+        return _verdict(capture, listing, None)
+    # Only a reader of the whole capture knows whether a cut in its wrapper has lost anything.
+    return _verdict(capture, listing, capture.message if capture.body.fault else builder.finish)
+
+
+def _verdict(capture: Capture, listing: _Listing, finish: Callable[[], ec.Message] | None) -> str:
+    events = "not streamed" if capture.is_whole else count(listing.total, "event")
+    if finish is not None:
+        return f"{events}, a whole message with stop reason {finish().stop_reason}"
+    if capture.body.fault:
+        raise capture.body.fault
+    return f"{events} in sound frames; only Claude's and Nova's are checked as a message"
 
 
 def _list_frames(data: bytes, framing: Framing, listing: _Listing) -> str:
@@ -110,11 +138,16 @@ def _describe_frame(frame: ec.Frame) -> str:
     return one_line(f"{headers}  {frame.payload.decode(errors='backslashreplace')}")
 
 
-def _locate(error: ec.StreamError, data: bytes, framing: Framing, listing: _Listing) -> list[str]:
+def _locate(
+    error: ec.StreamError, capture: Capture, framing: Framing, listing: _Listing
+) -> list[str]:
+    data = capture.body.data
     if isinstance(error, ec.TruncatedStreamError):
         return [f"The first missing byte is {len(data)}, after {count(listing.total, 'event')}."]
+    if error is capture.body.fault:
+        return []  # It names its own place.
     start = listing.offset
-    if framing is SSE:
+    if framing is SSE or capture.events is not None:
         line = len(data[:start].splitlines()) + 1
         return [f"The fault is in the event at byte {start}, line {line}."]
     if not isinstance(error, ec.FramingError):
