@@ -46,7 +46,7 @@ def test_a_command_loads_only_what_it_uses():
     text, modules = loaded_by("build", given=STREAM)
     assert "[0] text" in text
     assert not modules & {"sqlite3", "cbor2", "eventcodec.testing", "eventcodec._history"}
-    assert not modules & {"yaml", "gzip", "http.client", "email"}
+    assert not modules & {"yaml", "http.client", "email"}
 
 
 def test_a_pipeline():

@@ -123,6 +123,11 @@ def test_text_as_windows_saves_it(cli, data, encoding):
     assert built(cli, saved) == ec.read_message(SSE, "anthropic")
 
 
+@pytest.mark.parametrize("data", [SSE, lines(EVENTS)], ids=["SSE", "lines"])
+def test_a_markdown_code_block_is_read(cli, data):
+    assert built(cli, b"```text\n" + data + b"```\n") == ec.read_message(SSE, "anthropic")
+
+
 BYTES_AS = {
     "base64": lambda data: base64.b64encode(data).decode(),
     "str": str,

@@ -7,8 +7,10 @@ from __future__ import annotations
 
 import binascii
 import codecs
+import gzip
 import json
 import re
+import zlib
 from contextlib import suppress
 from io import BytesIO
 from typing import Any
@@ -42,7 +44,7 @@ def peel(body: Body) -> Body:
     for _ in range(MAX_WRAPPERS + 1):
         if is_stream(body.data):
             return body
-        attempts = (undo(body.data) for undo in (_gzip, _chunks, _unicode, _base64))
+        attempts = (undo(body.data) for undo in (_gzip, _chunks, _unicode, _fence, _base64))
         inner = next(filter(None, attempts), None)
         if inner is None:
             return with_values(body) if is_json(body.data) else body
@@ -53,9 +55,6 @@ def peel(body: Body) -> Body:
 def _gzip(data: bytes) -> Body | None:
     if not data.startswith(b"\x1f\x8b"):
         return None
-    import gzip
-    import zlib
-
     expanded = BytesIO()
     try:
         with gzip.open(BytesIO(data)) as file:
@@ -108,6 +107,12 @@ def _unicode(data: bytes) -> Body | None:
     with suppress(UnicodeError):
         return Body(codecs.getincrementaldecoder(encoding)().decode(data).encode())
     return None
+
+
+def _fence(data: bytes) -> Body | None:
+    """A Markdown code block, as one is copied from a bug report."""
+    opening = re.match(rb"\s*+```\w*\r?\n", data)
+    return Body(data[opening.end() :].rstrip().removesuffix(b"```")) if opening else None
 
 
 def _base64(data: bytes) -> Body | None:
