@@ -87,7 +87,8 @@ if TYPE_CHECKING:
     from eventcodec._storage.flat import from_flat, to_flat
     from eventcodec._storage.store import Store
     from eventcodec._storage.stored import AsyncStoredConversation, StoredConversation
-    from eventcodec._streaming.encoder import StreamEncoder, write_response
+    from eventcodec._streaming.carriage import Loss
+    from eventcodec._streaming.encoder import StreamEncoder, write_error, write_response
     from eventcodec._streaming.retries import is_retryable
     from eventcodec._streaming.transcoding import (
         AsyncTranscoding,
@@ -115,7 +116,8 @@ else:
         "_storage.document.formats": ("dumps", "loads"),
         "_storage.stored": ("AsyncStoredConversation", "StoredConversation"),
         "_storage.store": ("Store",),
-        "_streaming.encoder": ("StreamEncoder", "write_response"),
+        "_streaming.carriage": ("Loss",),
+        "_streaming.encoder": ("StreamEncoder", "write_error", "write_response"),
         "_streaming.retries": ("is_retryable",),
         "_streaming.transcoding": ("AsyncTranscoding", "Transcoding", "atranscode", "transcode"),
         "integrations._send": ("asend", "send"),
@@ -170,6 +172,7 @@ __all__ = [
     "Json",
     "LimitError",
     "Limits",
+    "Loss",
     "Media",
     "Message",
     "MessageBuilder",
@@ -232,6 +235,7 @@ __all__ = [
     "to_flat",
     "transcode",
     "vendor_of",
+    "write_error",
     "write_messages",
     "write_response",
 ]

@@ -87,7 +87,7 @@ def type_of_label(label: str) -> MediaType | None:
     return _BY_SPELLING.get(spelling)
 
 
-def mime_type(kind: str, format: str | None) -> str | None:
+def mime_type_of(kind: str, format: str | None) -> str | None:
     """The MIME type for a format, which may be one already."""
     if format is None or "/" in format:
         return format
@@ -96,9 +96,9 @@ def mime_type(kind: str, format: str | None) -> str | None:
 
 
 def type_of_mime(mime: str) -> MediaType:
-    """The type whose `mime_type` is exactly this."""
+    """The type whose `mime_type_of` is exactly this."""
     known = type_of_label(mime)
-    if known is not None and mime_type(*known) == mime:
+    if known is not None and mime_type_of(*known) == mime:
         return known
     kind = mime.partition("/")[0].lower()
     return kind if kind in ("image", "audio", "video") else "document", mime  # type: ignore[return-value]

@@ -35,7 +35,7 @@ def is_other_issuer(writer: Origin, reader: Origin) -> bool:
 
 
 def _has_servers(origin: Origin) -> bool:
-    return origin.api in APIS and APIS[origin.api].has_servers
+    return origin.api is not None and origin.api in APIS and APIS[origin.api].has_servers
 
 
 def _relays_state(origin: Origin) -> bool:

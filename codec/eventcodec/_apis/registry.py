@@ -49,7 +49,7 @@ def find_api(name: str) -> Api:
 @lru_cache(maxsize=64)
 def format_of(api: str | None, vendor: str | None) -> RequestFormat | None:
     """How an API's requests to a vendor's models are written, if we know."""
-    return APIS[api].request_format(vendor) if api in APIS else None
+    return APIS[api].request_format(vendor) if api and api in APIS else None
 
 
 @cache

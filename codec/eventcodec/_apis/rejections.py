@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Literal
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Literal, get_args
 
+from eventcodec._apis.registry import APIS
+
+# Where a message fits two of these, the earlier one wins.
 RejectionKind = Literal[
     "outdated_botocore",
     "context_overflow",
@@ -64,3 +69,32 @@ Wordings = Mapping[RejectionKind, tuple[str, ...]]
 
 None may fit a rate limit's message, which rules out "too many tokens".
 """
+
+# Services differ in how they quote a name, and a logged error has its quotes escaped.
+_NO_QUOTES = str.maketrans("", "", "`'\"‘’“”\\")
+_NUMBER = re.compile(r"\d[\d,.]*")
+
+
+def kind_worded(clues: Iterable[str]) -> RejectionKind | None:
+    """The kind that an error's codes and messages show."""
+    kinds, plain = _kinds_by_wording(), [_plain(clue) for clue in clues]
+    for clue in plain:
+        if clue.isidentifier() and clue in kinds:  # A code outlasts any wording.
+            return kinds[clue]
+    text = "\n".join(plain)
+    return next((kind for wording, kind in kinds.items() if wording in text), None)
+
+
+def _plain(text: str) -> str:
+    return " ".join(_NUMBER.sub("0", text).lower().translate(_NO_QUOTES).split())
+
+
+@cache
+def _kinds_by_wording() -> dict[str, RejectionKind]:
+    tables = [api.wordings for api in APIS.values() if api.wordings]
+    return {
+        _plain(wording): kind
+        for kind in get_args(RejectionKind)
+        for table in tables
+        for wording in table.get(kind, ())
+    }

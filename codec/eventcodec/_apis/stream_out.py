@@ -14,7 +14,7 @@ from importlib import import_module
 from typing import Any, ClassVar, Literal, NamedTuple
 
 from eventcodec._apis.envelopes import Template
-from eventcodec._apis.registry import find_api
+from eventcodec._apis.registry import find_api, format_of
 from eventcodec._apis.request_format import JsonObject
 from eventcodec._repairs.citations import has_form
 from eventcodec.limits import DEPTH_CEILING
@@ -99,7 +99,8 @@ class ReplyWriter(ABC):
         return False
 
     def cites(self, citation: Citation) -> bool:
-        return has_form(citation, self.spelling)
+        spelling = format_of(self.spelling, None)
+        return spelling is not None and has_form(citation, spelling)
 
     def can_run(self, call: ToolCall) -> bool:
         return call.runnable and is_json_object(call.arguments, DEPTH_CEILING)

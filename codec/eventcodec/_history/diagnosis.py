@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Literal
 
 from msgspec import Struct
 
-from eventcodec._apis.registry import APIS
-from eventcodec._apis.rejections import RejectionKind
+from eventcodec._apis.rejections import RejectionKind, kind_worded
 from eventcodec._jsontext import parse_json
 from eventcodec._streaming.failures import service_error_in
 from eventcodec.errors import ArgumentError, StreamError, excerpt
@@ -21,10 +19,6 @@ _CODE_KEYS = ("error_code", "code", "type")
 _MESSAGE_KEYS = ("message", "Message", "originalMessage", "raw")
 _WRAPPER_KEYS = ("error", "Error", "details", "metadata")
 _MAX_NESTING = 12
-
-# Services differ in how they quote a name, and a logged error has its quotes escaped.
-_NO_QUOTES = str.maketrans("", "", "`'\"‘’“”\\")
-_NUMBER = re.compile(r"\d[\d,.]*")
 
 
 class Diagnosis(Struct, frozen=True):
@@ -44,16 +38,8 @@ def diagnose(error: object) -> Diagnosis | None:
     """
     if not isinstance(error, BaseException | str | bytes | bytearray | memoryview | Mapping | list):
         raise ArgumentError(f"diagnose takes an exception or an error's body, not {excerpt(error)}")
-    clues = [_plain(clue) for clue in _clues(error, 0)]
-    for clue in clues:
-        if clue.isidentifier() and clue in _BY_WORDING:  # A code outlasts any wording.
-            return _BY_WORDING[clue]
-    text = "\n".join(clues)
-    return next((found for wording, found in _BY_WORDING.items() if wording in text), None)
-
-
-def _plain(text: str) -> str:
-    return " ".join(_NUMBER.sub("0", text).lower().translate(_NO_QUOTES).split())
+    kind = kind_worded(_clues(error, 0))
+    return None if kind is None else _BY_KIND[kind]
 
 
 def _clues(value: object, depth: int) -> Iterator[str]:
@@ -90,7 +76,6 @@ _RESET = "Append ResetReasoning() to the history and replay again"
 _RESET_MEDIA = "Append ResetMedia() to send notes in place of the media so far"
 _COMPACT = "summarise with plan_compaction(history, budget) and append the plan's checkpoint"
 
-# Where a message fits two of these, the earlier one wins.
 _DIAGNOSES = (
     Diagnosis(
         "outdated_botocore",
@@ -340,10 +325,4 @@ _DIAGNOSES = (
     ),
 )
 
-_TABLES = [api.wordings for api in APIS.values() if api.wordings]
-_BY_WORDING = {
-    _plain(wording): diagnosis
-    for diagnosis in _DIAGNOSES
-    for table in _TABLES
-    for wording in table.get(diagnosis.kind, ())
-}
+_BY_KIND = {diagnosis.kind: diagnosis for diagnosis in _DIAGNOSES}

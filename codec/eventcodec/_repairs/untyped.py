@@ -15,7 +15,9 @@ from eventcodec.errors import excerpt
 from eventcodec.message import NO_EXTRA, UNMAPPED, Block, Fields, Message, Native, ResultBlock, Text
 
 # A client that saves a whole response as a message saves these too.
-_BOOKKEEPING = frozenset({"id", "type", "model", "usage", "stop_reason", "stop_sequence"})
+_BOOKKEEPING = frozenset(
+    {"id", "type", "model", "usage", "stop_reason", "stop_sequence", "bookkeeping"}
+)
 
 
 class Retyping(BlockRule):

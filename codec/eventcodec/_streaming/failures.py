@@ -62,9 +62,9 @@ def as_service_error(error: BaseException) -> ServiceError | None:
         code = str(fields.get("Code") or "error")
         found = aws_error(code, {**members, **fields}, exchange.get("HTTPStatusCode"))
         return _advised(found, exchange.get("HTTPHeaders", {}))
-    code, details = getattr(error, "code", None), getattr(error, "details", None)
-    if isinstance(code, int) and isinstance(details, dict):  # Google's SDK.
-        return _from_fields(details, code, getattr(response, "headers", None) or {})
+    number, details = getattr(error, "code", None), getattr(error, "details", None)
+    if isinstance(number, int) and isinstance(details, dict):  # Google's SDK.
+        return _from_fields(details, number, getattr(response, "headers", None) or {})
     body = getattr(error, "body", None)
     status = getattr(error, "status_code", None)
     if isinstance(status, int) and hasattr(error, "body"):

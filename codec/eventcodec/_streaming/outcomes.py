@@ -7,8 +7,8 @@ from __future__ import annotations
 
 import re
 
-from eventcodec._apis.registry import APIS, ending_of
-from eventcodec._apis.rejections import OTHER_WORDINGS, RejectionKind
+from eventcodec._apis.registry import ending_of
+from eventcodec._apis.rejections import kind_worded
 from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter
 from eventcodec._streaming.failures import service_error_in
 from eventcodec._streaming.retries import is_retryable
@@ -94,7 +94,7 @@ def _passing_kind(error: BaseException) -> FailureKind:
 
 def _lasting_kind(error: BaseException) -> FailureKind:
     if (said := service_error_in(error)) is not None:
-        if _is_worded_as(said, "context_overflow"):
+        if kind_worded([said.code, said.message]) == "context_overflow":
             return "overflow"
         return _kind_in(said, _LASTING) or "failed"
     if getattr(error, "partial", None) is not None:  # It came from a reply, and not the request.
@@ -108,9 +108,3 @@ def _lasting_kind(error: BaseException) -> FailureKind:
 def _kind_in(error: ServiceError, signs: dict[FailureKind, str]) -> FailureKind | None:
     label = f"{error.status} {error.code}".lower()
     return next((kind for kind, sign in signs.items() if re.search(sign, label)), None)
-
-
-def _is_worded_as(error: ServiceError, kind: RejectionKind) -> bool:
-    said = f"{error.code} {error.message}".lower()
-    tables = [OTHER_WORDINGS, *(api.wordings or {} for api in APIS.values())]
-    return any(wording.lower() in said for table in tables for wording in table.get(kind, ()))

@@ -143,5 +143,5 @@ def _holds_several_replies(capture: Capture) -> bool:
             if begins_stream(event, api) or not ec.parse_response(event, api.name, None).content:
                 return False
         # Where a stream is itself an array of replies, each of them may have a stop reason.
-        return not getattr(api.stream, "other_framings", ())
+        return not api.stream.other_framings
     return False

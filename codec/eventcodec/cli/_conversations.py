@@ -13,7 +13,7 @@ from eventcodec._jsontext import write_json
 from eventcodec._storage.document.schema import FORMAT_VERSION
 from eventcodec.cli._files import read_input
 from eventcodec.cli._recognition import apis_of_events
-from eventcodec.cli._request_bodies import is_request, messages_key, read_request
+from eventcodec.cli._request_bodies import is_request, read_request
 from eventcodec.cli._saved.body import Body
 from eventcodec.cli._saved.routes import Route, route_of
 from eventcodec.cli._saved.sdk_values import as_on_the_wire
@@ -47,7 +47,7 @@ class Conversation(NamedTuple):
             return "request"
         if self.request is None:
             return f"entry {position}"
-        return f"{messages_key(APIS[str(self.origin.api)])}[{position}]"
+        return f"{APIS[str(self.origin.api)].messages_key}[{position}]"
 
     def system_prompt(self) -> list[ec.Message]:
         """A body's own, which is none of its entries."""

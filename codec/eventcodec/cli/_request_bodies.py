@@ -22,13 +22,9 @@ class ApiRequest(NamedTuple):
     request: ec.ParsedRequest
 
 
-def messages_key(api: Api) -> str:
-    return getattr(api, "messages_key", "messages")
-
-
 def is_request(value: Any) -> bool:
     return type(value) is dict and any(
-        isinstance(value.get(messages_key(api)), list | str)
+        isinstance(value.get(api.messages_key), list | str)
         # A call's input and a role stand side by side in a message, and never in a request.
         and value.keys().isdisjoint(("type", "role"))
         for api in APIS.values()
@@ -59,7 +55,7 @@ def read_request(saved: Saved, named: str | None, route: Route) -> ApiRequest:
 
 
 def _body_for(saved: Saved, api: Api) -> dict[str, Any]:
-    return saved if isinstance(saved, dict) else {messages_key(api): saved}
+    return saved if isinstance(saved, dict) else {api.messages_key: saved}
 
 
 def _claims(saved: Saved) -> list[Api]:
@@ -98,7 +94,7 @@ def _rank(reading: ApiRequest) -> tuple[tuple[int, int], bool]:
 
 def _reads_a_message_better(rival: Api, api: Api, saved: Saved) -> bool:
     """If an API that cannot read them all does so, the messages mix two spellings."""
-    messages = _body_for(saved, api).get(messages_key(api))
+    messages = _body_for(saved, api).get(api.messages_key)
     for message in messages if type(messages) is list else ():
         with suppress(ec.ProtocolError):
             theirs, ours = (ec.parse_messages([message], each.name, None) for each in (rival, api))

@@ -11,7 +11,13 @@ from msgspec.structs import replace
 from eventcodec._apis.members import without
 from eventcodec._apis.registry import format_of
 from eventcodec._history.window import log_of
-from eventcodec._mediatypes import _SPELLINGS, MediaKind, type_of_label, type_of_name
+from eventcodec._mediatypes import (
+    MediaKind,
+    mime_type_of,
+    type_of_label,
+    type_of_mime,
+    type_of_name,
+)
 from eventcodec._models import vendor_of
 from eventcodec._repairs.media import described
 from eventcodec._repairs.turn import is_signed
@@ -44,9 +50,6 @@ from eventcodec.message import (
 RESPONSES = "responses"
 BOOKKEEPING = "bookkeeping"
 """The key in a message's `extra[framework]` for ids, times and the like, which no model sees."""
-
-_MIME_TYPES = {found: names.split()[0] for found, names in _SPELLINGS.items() if names}
-_KINDS: dict[str, MediaKind] = {"image": "image", "audio": "audio", "video": "video"}
 
 
 class Framework(NamedTuple):
@@ -123,7 +126,7 @@ class Framework(NamedTuple):
             return media.format
         label = media.format or ("txt" if media.text is not None else "")
         found = type_of_label(label) or type_of_name(media.reference or "")
-        mime_type = _MIME_TYPES.get((media.kind, found[1])) if found else None
+        mime_type = mime_type_of(media.kind, found[1]) if found else None
         if mime_type is None and (media.format or media.reference is None):
             raise self.no_form(f"{described(media)}, whose MIME type is unknown")
         return mime_type
@@ -131,10 +134,8 @@ class Framework(NamedTuple):
 
 def media_of(mime_type: str | None, kind: MediaKind | None = None, **fields: Any) -> Media:
     """Its format is a name such as "png" where that stands for this very MIME type."""
-    found = type_of_label(mime_type or "")
-    kind = kind or _KINDS.get((mime_type or "").partition("/")[0], "document")
-    format = found[1] if found and _MIME_TYPES.get(found) == mime_type else mime_type
-    return Media(kind, format, **fields)
+    stated, format = type_of_mime(mime_type or "")
+    return Media(kind or stated, format or None, **fields)
 
 
 def bytes_of(media: Media) -> bytes | None:

@@ -191,8 +191,8 @@ def take_signature(owner: dict[str, Any]) -> str | None:
             signature = take_optional(google, "thought_signature", str)
             if not others and google.keys() <= {"thought"}:
                 del owner["extra_content"]
-            return signature or None  # type: ignore[no-any-return]
-    return if_kind(mirror, str) or None  # type: ignore[no-any-return]
+            return signature or None
+    return if_kind(mirror, str) or None
 
 
 def take_call(call: dict[str, Any]) -> ToolCall:

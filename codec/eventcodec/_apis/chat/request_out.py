@@ -28,7 +28,7 @@ from eventcodec._apis.request_format import (
     with_model,
 )
 from eventcodec._jsontext import write_json
-from eventcodec._mediatypes import as_text, mime_type
+from eventcodec._mediatypes import as_text, mime_type_of
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described
 from eventcodec._repairs.rule import Rule
@@ -107,7 +107,8 @@ class ChatRequests(RequestFormat):
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
         """Each result is a message of its own, and precedes the rest."""
-        messages, parts = [], []
+        messages: list[JsonObject] = []
+        parts: list[JsonObject] = []
         message: JsonObject = {"role": role, "content": None}
         for block in blocks:
             kind = type(block)
@@ -244,7 +245,9 @@ def write_file(media: Media) -> JsonObject:
 
 
 def address_of(media: Media) -> str:
-    return media.reference or f"data:{mime_type(media.kind, media.format)};base64,{_base64(media)}"
+    return (
+        media.reference or f"data:{mime_type_of(media.kind, media.format)};base64,{_base64(media)}"
+    )
 
 
 def _base64(media: Media) -> str:

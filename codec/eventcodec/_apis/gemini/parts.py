@@ -19,7 +19,7 @@ from eventcodec._apis.members import (
     without_blanks,
     wrong_member,
 )
-from eventcodec._mediatypes import type_of_mime, type_of_name
+from eventcodec._mediatypes import MediaKind, type_of_mime, type_of_name
 from eventcodec.frozen import unshared
 from eventcodec.message import (
     Block,
@@ -45,6 +45,7 @@ _FREE_FORM = frozenset(
     {"args", "response", "partMetadata", "labels", "parameters", "parametersJsonSchema"}
     | {"responseSchema", "responseJsonSchema"}
 )
+_UNTYPED: tuple[MediaKind, None] = ("video", None)  # An address with no type is YouTube's.
 _TO_STANDARD = str.maketrans("-_", "+/")
 
 
@@ -125,8 +126,7 @@ def _read_media(part: dict[str, Any], signature: str | None) -> Media:
         data = encoded
     else:
         data = as_blob(_standard_base64(encoded, "inlineData.data"), "inlineData.data")
-    # An address with neither a type nor an extension is YouTube's.
-    kind, format = type_of_mime(mime) if mime else type_of_name(reference or "") or ("video", None)
+    kind, format = type_of_mime(mime) if mime else type_of_name(reference or "") or _UNTYPED
     extra = leftovers(API, without_blanks({**part, name: source}))
     return Media(kind, format, data, reference=reference, extra=extra, signature=signature)
 

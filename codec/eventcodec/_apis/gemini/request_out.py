@@ -24,7 +24,7 @@ from eventcodec._apis.request_format import (
     with_model,
 )
 from eventcodec._jsontext import write_json
-from eventcodec._mediatypes import mime_type
+from eventcodec._mediatypes import mime_type_of
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described, words_of
 from eventcodec._repairs.rule import Rule
@@ -122,7 +122,8 @@ class GeminiRequests(RequestFormat):
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
         """Nothing may follow results in their content."""
-        results, parts = [], []
+        results: list[JsonObject] = []
+        parts: list[JsonObject] = []
         for block in blocks:
             (results if type(block) is ToolResult else parts).append(self.write_block(block))
         speaker = "model" if role == "assistant" else role
@@ -187,7 +188,7 @@ def _id(id: str, members: JsonObject) -> JsonObject:
 
 
 def _write_media(media: Media) -> JsonObject:
-    mime = mime_type(media.kind, media.format)
+    mime = mime_type_of(media.kind, media.format)
     if media.reference is not None:
         return {"fileData": without_nulls({"mimeType": mime, "fileUri": media.reference})}
     if media.text is not None:

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from eventcodec._apis.gemini.parts import API, STAND_IN
 from eventcodec._apis.request_in import MADE_UP
-from eventcodec._mediatypes import TEXT_FORMATS, mime_type
+from eventcodec._mediatypes import TEXT_FORMATS, mime_type_of
 from eventcodec._models import split_model_id
 from eventcodec._repairs import (
     alternation,
@@ -128,7 +128,7 @@ def carries_media(medium: Media) -> bool:
             medium.data and medium.format in ("pdf", *TEXT_FORMATS)
         )
     is_known = medium.kind != "image" or medium.format in ("png", "jpeg", "webp", "heic", "gif")
-    return is_known and bool(medium.data and mime_type(medium.kind, medium.format))
+    return is_known and bool(medium.data and mime_type_of(medium.kind, medium.format))
 
 
 def _may_stay_in_result(medium: Media) -> bool:

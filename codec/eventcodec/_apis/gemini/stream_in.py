@@ -168,7 +168,7 @@ class GeminiAssembler(Assembler):
         fields = Assembler.copy_of(self, event)
         return (
             in_wire_spelling(fields) if _recognises(fields) or "model_version" in fields else fields
-        )  # type: ignore[no-any-return]
+        )
 
     def take_delta(self, payload: bytes) -> bool:
         if self._open_kind is None:
@@ -336,9 +336,8 @@ class GeminiAssembler(Assembler):
 
     def _count_tokens(self) -> dict[str, Any]:
         """Give the members that are no counts."""
-        fields: dict[str, Any] = (
-            to_builtins(self._usage) if type(self._usage) is Counts else dict(self._usage or {})
-        )  # type: ignore[arg-type]
+        usage = self._usage or {}
+        fields: dict[str, Any] = dict(usage) if isinstance(usage, dict) else to_builtins(usage)
         prompt, visible, thoughts, tools, cached, total = (
             take_count(fields, name) or 0 for name in _COUNTS
         )

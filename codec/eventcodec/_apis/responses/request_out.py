@@ -106,7 +106,7 @@ class ResponsesRequests(RequestFormat):
         return {name: value for name, value in written.items() if value is not None}
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
-        items = []
+        items: list[JsonObject] = []
         for message, run in groupby(blocks, _message_of):
             if message is None:
                 items += map(self.write_item, run)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import string
+from collections.abc import Iterable
 from functools import lru_cache, partial
 from typing import Any
 
@@ -10,7 +11,7 @@ from eventcodec._apis.chat.rules import IMAGE_FORMATS, REASONERS
 from eventcodec._apis.members import if_kind, without
 from eventcodec._apis.responses.items import API
 from eventcodec._apis.responses.request_in import IMPORTED, OUTPUTS
-from eventcodec._mediatypes import mime_type
+from eventcodec._mediatypes import mime_type_of
 from eventcodec._models import split_model_id
 from eventcodec._repairs import (
     alternation,
@@ -95,6 +96,7 @@ _COMMON: dict[str, Any] = {
     "cache_points": False,
     "highest_temperature": 2,
     "lowest_max_tokens": 16,
+    "stop_sequences": False,
 }
 _BY_VENDOR: tuple[Row, ...] = (
     *REASONERS,
@@ -114,9 +116,7 @@ _BY_SERVER: tuple[Row, ...] = (
 def facts_of(model: Origin) -> ModelFacts:
     name = split_model_id(model.model)[1]
     facts = _COMMON | matching_rows(_BY_VENDOR, model.vendor, name)
-    return ModelFacts(
-        **facts | matching_rows(_BY_SERVER, model.server, name) | {"stop_sequences": False}
-    )
+    return ModelFacts(**facts | matching_rows(_BY_SERVER, model.server, name))
 
 
 # Blocks
@@ -132,7 +132,7 @@ def carries_media(medium: Media, any_document: bool = True) -> bool:
         return media.source_of(medium) == "url" or media.is_file_id(medium, foreign="file_01")
     if medium.kind == "image":
         return bool(medium.data) and medium.format in IMAGE_FORMATS
-    is_known = "/" not in (medium.format or "") and mime_type(medium.kind, medium.format)
+    is_known = "/" not in (medium.format or "") and mime_type_of(medium.kind, medium.format)
     return bool(medium.data and (medium.format == "pdf" or (any_document and is_known)))
 
 
@@ -180,10 +180,24 @@ class WholeReplies(TurnRule):
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._sent_ids = Seen()
+        self._withheld_ids = Seen()
 
     def fit_turn(self, turn: Turn) -> None:
         if turn.role != "assistant":
+            turn.blocks = [block for block in turn.blocks if not self._is_orphan(block, turn)]
             return
+        self._fit_reply(turn)
+        for id in _ids_in(turn.message.content) - _ids_in(turn.blocks):
+            self._withheld_ids.add(id)
+
+    def _is_orphan(self, block: Any, turn: Turn) -> bool:
+        request = if_kind(members_of(block, API).get("approval_request_id"), str)
+        if request is None or self._sent_ids.has(request) or not self._withheld_ids.has(request):
+            return False
+        self.report("item-id", turn, "it answers an approval request that is withheld", True)
+        return True
+
+    def _fit_reply(self, turn: Turn) -> None:
         problem = self._problem(turn)
         if problem is None:
             self._drop_trailing_reasoning(turn)
@@ -237,7 +251,7 @@ class WholeReplies(TurnRule):
         return with_members(block, API, {} if is_foreign else kept)
 
 
-def _ids_in(blocks: list[Any]) -> set[str]:
+def _ids_in(blocks: Iterable[Any]) -> set[str]:
     return {id for block in blocks if type(id := members_of(block, API).get("id")) is str}
 
 
