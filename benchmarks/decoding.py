@@ -1,6 +1,7 @@
 """Races from bytes or events to frames, events, deltas and messages."""
 
 import json
+import re
 import sys
 from functools import partial
 
@@ -25,7 +26,7 @@ def split_frames(body):
 
 
 def split_events(body):
-    return [event + b"\n\n" for event in body.split(b"\n\n") if event.strip()]
+    return [event for event in re.findall(rb"(?s).*?(?:\r?\n\r?\n|\Z)", body) if event.strip()]
 
 
 def shapes(make, folder, split):

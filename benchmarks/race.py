@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 OURS = "eventcodec"
+BARE = "bare loop"  # It only parses, so it has no answer to compare.
 
 
 class Heat(NamedTuple):

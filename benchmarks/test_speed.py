@@ -8,13 +8,13 @@ from functools import lru_cache
 import pytest
 
 import eventcodec as ec
-from benchmarks import decoding, histories, turns
-from benchmarks.race import HEADLINES, OURS
+from benchmarks import decoding, histories, openai_google, turns
+from benchmarks.race import BARE, HEADLINES, OURS
 
-RACES = [*turns.races(), *decoding.races(), *histories.races()]
+RACES = [*turns.races(), *decoding.races(), *openai_google.races(), *histories.races()]
 if os.environ.get("EVENTCODEC_RACES") == "headline":
     RACES = [race for race in RACES if any(race[:2] == each[:2] for each in HEADLINES)]
-MOST_RUNNERS = 3
+MOST_RUNNERS = 4
 SECONDS_PER_RUNNER = 0.4
 SHORTEST_ROUND = 0.002
 
@@ -47,7 +47,7 @@ def test_speed(benchmark, race, lane):
         setup()
     result = run()
     once = time.perf_counter() - started
-    assert heat.answer(result) == answer
+    assert name == BARE or heat.answer(result) == answer
     del result
     iterations = 1 if setup else max(1, int(SHORTEST_ROUND / once))
     rounds = max(

@@ -5,7 +5,7 @@ import json
 import random
 from functools import lru_cache
 
-from tests import wire
+from tests import gemini_wire, openai_wire, wire
 
 CHUNK_SIZE = 16 * 1024
 
@@ -96,6 +96,43 @@ def sse_frames(*args, **kwargs):
 
 def invoke_frames(*args, **kwargs):
     return [wire.invoke(event) for event in claude_events(*args, **kwargs)]
+
+
+CALL_ID = "call_ylSv4Nh5Sjuh7WtTbFOBDPKc"
+
+
+def chat_frames(count, script="latin", shape="mixed", seed=1):
+    """OpenAI shows no reasoning here, so that share is text too."""
+    thinking, _, text, arguments = _reply(count + 4, script, shape, seed)
+    deltas = [{"content": piece} for piece in thinking + text]
+    deltas.append(openai_wire.call_piece(0, CALL_ID, "write_file", ""))
+    deltas += [openai_wire.call_piece(0, arguments=piece) for piece in arguments]
+    chunks = openai_wire.chat_chunks(*deltas, finish="tool_calls")
+    return [*map(openai_wire.data, chunks), openai_wire.DONE]
+
+
+def responses_frames(count, script="latin", shape="mixed", seed=1):
+    thinking, signed, text, arguments = _reply(count - 9, script, shape, seed)
+    suffix = "060b1ce986da3b1c016a3c11b3a1d48193a4f6a0c6b1c2d3e4"
+    call = openai_wire.call_item(CALL_ID, "".join(arguments), "write_file", f"fc_{suffix}")
+    items = [
+        (openai_wire.reasoning_item(signed, "".join(thinking), id=f"rs_{suffix}"), thinking),
+        (openai_wire.message_item("".join(text), id=f"msg_{suffix}"), text),
+        (call, arguments),
+    ]
+    items = [each for each in items if each[1]]
+    runs = [openai_wire.item_events(n, item, *pieces) for n, (item, pieces) in enumerate(items)]
+    events = openai_wire.named(*openai_wire.responses_events(*runs))
+    return [event + b"\n\n" for event in events.split(b"\n\n")[:-1]]
+
+
+def gemini_frames(count, script="latin", shape="mixed", seed=1):
+    """A call comes whole, so the text has its share of the events."""
+    thinking, signed, text, arguments = _reply(count + 7, script, shape, seed)
+    parts = [{"text": piece, "thought": True} for piece in thinking]
+    parts += [{"text": piece} for piece in text + text[: len(arguments)]]
+    parts.append(gemini_wire.call("write_file", json.loads("".join(arguments)), signed))
+    return [gemini_wire.sse(chunk) for chunk in gemini_wire.chunks(*parts)]
 
 
 def chunked(frames, size=CHUNK_SIZE):

@@ -21,17 +21,21 @@ Adapter = Callable[[Any, Request, JsonObject], Call]
 _SDKS = (
     ("botocore.client", "BaseClient", "boto._send"),
     ("anthropic._base_client", "BaseClient", "_anthropic"),
+    ("openai._base_client", "BaseClient", "_openai"),
+    ("google.genai.client", "Client", "_genai"),
+    ("google.genai.client", "AsyncClient", "_genai"),
 )
 
 
 def send(client: object, request: Request, /, **fields: Any) -> MessageStream:
-    """Send a request through a boto3 or Anthropic client, and give what `stream` gives.
+    """Send a request through an SDK's client, and give what `stream` gives.
 
     `fields` are in the SDK's spelling, as for `Request.params`. Credentials, signing, retries,
     timeouts and HTTP errors are the client's own. Use the result in a `with` statement.
     """
     call = _prepare(client, request, fields, asynchronous=False)
-    return stream(call.source_in(call.start()), request.api, call.model, vendor=request.vendor)
+    source = call.source_in(call.start())
+    return stream(source, request.api, call.model, vendor=request.vendor, server=call.server)
 
 
 def asend(
@@ -44,7 +48,8 @@ def asend(
 @asynccontextmanager
 async def _reply_to(call: Call, request: Request) -> AsyncIterator[AsyncMessageStream]:
     source = call.source_in(await call.start())
-    async with astream(source, request.api, call.model, vendor=request.vendor) as reply:
+    reply = astream(source, request.api, call.model, vendor=request.vendor, server=call.server)
+    async with reply:
         yield reply
 
 
@@ -52,7 +57,9 @@ def _prepare(client: object, request: Request, fields: JsonObject, asynchronous:
     adapter = _adapter_for(client)
     if hasattr(client, "__aenter__") != asynchronous:
         kind, other = ("synchronous", "send") if asynchronous else ("asynchronous", "asend")
-        raise ArgumentError(f"the client is {kind}; use {other}()")
+        raise ArgumentError(
+            f"the client is {kind}; use {other}()" + ", or pass client.aio" * hasattr(client, "aio")
+        )
     if not isinstance(request, Request):
         raise ArgumentError(f"the request must be one that replay() gives, not {excerpt(request)}")
     return adapter(client, request, fields)
@@ -64,8 +71,8 @@ def _adapter_for(client: object) -> Adapter:
         if isinstance(client, getattr(sys.modules.get(module), base, ())):
             return _load(adapter)
     raise ArgumentError(
-        "a client is one of boto3's or Anthropic's, or one of aiobotocore's inside its "
-        f"`async with`, not {excerpt(client)}"
+        "a client is one of boto3's, Anthropic's, OpenAI's or google-genai's, or one of "
+        f"aiobotocore's inside its `async with`, not {excerpt(client)}"
     )
 
 

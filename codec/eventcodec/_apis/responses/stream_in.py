@@ -107,11 +107,10 @@ class ResponsesAssembler(Assembler):
         self._taken: set[int] = set()  # The indexes of blocks.
         self._next_index = 0
         self._further_parts = 0
-        self._is_refusal = False
+        self._is_in_item = self._is_refusal = False
 
     def take_delta(self, payload: bytes) -> bool:
-        # A refusal is slow, so only a payload that may be a piece is tried.
-        if b'"delta"' not in payload:
+        if not self._is_in_item:  # A refusal is slow, so a payload is tried only as what it may be.
             return False
         piece: Piece | None = _PIECES.decode(payload, self.max_depth, self.max_size)
         if piece is None:
@@ -123,6 +122,7 @@ class ResponsesAssembler(Assembler):
         kind = event.get("type")
         if is_error(event):
             raise openai_error(event)
+        self._is_in_item = type(kind) is str and not kind.endswith((".done", ".created", ".queued"))
         if type(kind) is not str or not kind.startswith("response."):
             if kind != "keepalive" and not is_filler(event):
                 self.note_unknown(event)

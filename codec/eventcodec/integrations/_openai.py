@@ -1,0 +1,37 @@
+"""`send` for the clients of OpenAI's SDK, whichever server they are pointed at."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any
+
+from openai import AsyncAzureOpenAI, AsyncOpenAI, AzureOpenAI, OpenAI
+from openai.resources.chat.completions import Completions
+from openai.resources.responses import Responses
+
+from eventcodec._apis.request_format import JsonObject
+from eventcodec._history.request import Request
+from eventcodec._servers import server_at
+from eventcodec.integrations._call import Call, check_api, model_for, server_for
+from eventcodec.integrations._posting import is_given, passes_body_on, post_encoded, streaming
+
+_COUNT_UNASKED = ("mistral", "databricks")  # They send usage anyway, and may refuse the option.
+
+
+def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
+    check_api(request, "responses", "chat")
+    model = model_for(request, fields, "model")
+    is_azure = isinstance(client, AzureOpenAI | AsyncAzureOpenAI)
+    server = server_for(request, "azure" if is_azure else server_at(client.base_url.host))
+    fields, is_chat = streaming(fields), request.api == "chat"
+    options = fields.get("stream_options", {})
+    if is_chat and server not in _COUNT_UNASKED and options is not None and is_given(options):
+        fields["stream_options"] = {"include_usage": True, **options}
+    start = None
+    if passes_body_on(client.__class__, OpenAI, AsyncOpenAI):
+        resource = Completions if is_chat else Responses
+        start = post_encoded(client, resource, request, {"model": model}, fields, {})
+    if start is None:
+        calls = client.chat.completions if is_chat else client.responses
+        start = partial(calls.create, **request.params(**fields))
+    return Call(model, start, server=server)
