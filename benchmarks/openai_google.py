@@ -92,5 +92,12 @@ def races():
         runners = {OURS: partial(text, api), **SDKS[api], BARE: peers.bare_loop}
         shapes = decoding.shapes(FRAMES[api], "", None)
         chosen = {name: shapes[name] for name in _SHAPES}
-        for name, workload in (chosen | {"recordings, a frame per chunk": partial(recorded, api)}).items():
-            yield Race(f"{title} bytes to message", name, "event", partial(decoding.heat, workload, runners))
+        for name, workload in (
+            chosen | {"recordings, a frame per chunk": partial(recorded, api)}
+        ).items():
+            yield Race(
+                f"{title} bytes to message",
+                name,
+                "event",
+                partial(decoding.heat, workload, runners),
+            )

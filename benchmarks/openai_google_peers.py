@@ -127,4 +127,7 @@ def linguafranca_chat(chunks):
         source_format=linguafranca.FormatName.ANTHROPIC_MESSAGES,
         target_format=linguafranca.FormatName.OPENAI_CHAT_COMPLETIONS,
     )
-    return [*(b"data: %b\n\n" % msgspec.json.encode(each) for each in converted), b"data: [DONE]\n\n"]
+    return [
+        *(b"data: %b\n\n" % msgspec.json.encode(each) for each in converted),
+        b"data: [DONE]\n\n",
+    ]

@@ -51,7 +51,9 @@ def call_piece(index=None, id=None, name=None, arguments=None, **members):
 
 
 def chat_chunks(*deltas, finish="stop", model=GPT):
-    pieces = [chunk(delta, model=model) for delta in ({"role": "assistant", "content": ""}, *deltas)]
+    pieces = [
+        chunk(delta, model=model) for delta in ({"role": "assistant", "content": ""}, *deltas)
+    ]
     return [*pieces, chunk(finish=finish, model=model), usage_chunk(model=model)]
 
 
@@ -109,8 +111,8 @@ def item_event(stage, index, item):
 
 
 def piece(kind, index, text, id="item", **members):
-    place = {"item_id": id, "output_index": index, **members}
-    return {"type": f"response.{kind}.delta", "delta": text, **place, "obfuscation": _padding(text)}
+    members |= {"delta": text, "item_id": id, "obfuscation": _padding(text), "output_index": index}
+    return {"type": f"response.{kind}.delta", **dict(sorted(members.items()))}
 
 
 def item_events(index, item, *pieces):
@@ -121,18 +123,37 @@ def item_events(index, item, *pieces):
         start |= {"arguments": "", "status": "in_progress"}
         texts = pieces or [item["arguments"]]
         middle = [piece("function_call_arguments", index, text, item["id"]) for text in texts]
-        middle.append({"type": "response.function_call_arguments.done", **place, "arguments": item["arguments"]})
+        middle.append(
+            {
+                "type": "response.function_call_arguments.done",
+                **place,
+                "arguments": item["arguments"],
+            }
+        )
     elif kind in ("message", "reasoning"):
         member, number, part_event, text_event = {
             "message": ("content", "content_index", "content_part", "output_text"),
-            "reasoning": ("summary", "summary_index", "reasoning_summary_part", "reasoning_summary_text"),
+            "reasoning": (
+                "summary",
+                "summary_index",
+                "reasoning_summary_part",
+                "reasoning_summary_text",
+            ),
         }[kind]
         start[member] = []
         for position, part in enumerate(item[member]):
             at = {number: position} | ({"logprobs": []} if kind == "message" else {})
             middle += [
-                {"type": f"response.{part_event}.added", **place, number: position, "part": {**part, "text": ""}},
-                *(piece(text_event, index, text, item["id"], **at) for text in pieces or [part["text"]]),
+                {
+                    "type": f"response.{part_event}.added",
+                    **place,
+                    number: position,
+                    "part": {**part, "text": ""},
+                },
+                *(
+                    piece(text_event, index, text, item["id"], **at)
+                    for text in pieces or [part["text"]]
+                ),
                 {"type": f"response.{text_event}.done", **place, **at, "text": part["text"]},
                 {"type": f"response.{part_event}.done", **place, number: position, "part": part},
             ]
@@ -157,7 +178,8 @@ def responses_events(*runs, reason=None):
 
 def named(*events):
     return b"".join(
-        b"event: %s\ndata: %s\n\n" % (event["type"].encode(), to_json({**event, "sequence_number": n}))
+        b"event: %s\ndata: %s\n\n"
+        % (event["type"].encode(), to_json({**event, "sequence_number": n}))
         for n, event in enumerate(events)
     )
 

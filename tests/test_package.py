@@ -14,6 +14,7 @@ import eventcodec
 import eventcodec.testing
 
 SDKS = {"boto3", "botocore", "aiobotocore", "anthropic", "httpx", "aiohttp", "urllib3"}
+SDKS |= {"openai", "google", "pydantic"}
 DRIVERS = {"sqlite3", "psycopg", "cbor2"}
 UPPER_LAYERS = {"_repairs", "_history", "_storage", "integrations", "testing", "cli"}
 
@@ -26,6 +27,7 @@ def test_importing_loads_no_sdk_driver_or_asyncio():
     assert "eventcodec._streaming.sources" in loaded
     assert not loaded & {"asyncio", *SDKS, *DRIVERS}
     assert not loaded & {f"eventcodec.{layer}" for layer in UPPER_LAYERS}
+    assert not loaded & {f"eventcodec._apis.{api}" for api in get_args(eventcodec.ApiName)}
 
 
 @each_package
@@ -66,10 +68,15 @@ def test_only_an_apis_own_folder_and_the_sdk_glue_name_it():
         for module in root.rglob("*.py")
         if not allowed & {*module.relative_to(root).parts} and (words := names_an_api(module))
     }
+    # Vendors, their servers and their models share names with APIs.
+    for table in ("_models.py", "_servers.py", "testing/_models.py"):
+        del found[table]
     assert found == {
+        "_streaming/sources.py": {"chats.py"},  # A file in Google's SDK.
         "_history/request.py": {"invoke"},  # The keyword of `Request.json`.
-        # A vendor shares its name with an API.
-        "_models.py": {"anthropic"},
-        "_storage/flat.py": {"anthropic"},
+        "_storage/flat.py": {  # A flat record is a Chat message.
+            "eventcodec._apis.chat.request_in",
+            "eventcodec._apis.chat.request_out",
+        },
         "cli/_commands/demo.py": {"us.anthropic.claude-sonnet-4-5-20250929-v1:0"},
     }

@@ -29,11 +29,17 @@ def test_no_space_and_any_split(ending):
         assert read([body[:offset], b"", body[offset:]], "anthropic") == expected
 
 
-@pytest.mark.parametrize("body", [b'{"error":"denied"}', b"<html>\n\n<p>502</p>\n"])
+@pytest.mark.parametrize("body", [b'{"status":"denied"}', b"<html>\n\n<p>502</p>\n"])
 def test_not_a_stream(body):
     with pytest.raises(ec.FramingError, match="not a stream") as caught:
         read(body, "anthropic")
     assert repr(body) in str(caught.value)
+
+
+@pytest.mark.parametrize("api", ["anthropic", "responses", "chat", "gemini"])
+def test_a_body_that_is_only_an_error_is_that_error(api):
+    with pytest.raises(ec.ServiceError, match="denied"):
+        read(b'{\n  "error": {"message": "denied"}\n}', api)
 
 
 def test_the_verdict_on_a_long_blank_opening_does_not_depend_on_chunks():

@@ -322,7 +322,7 @@ def test_model_and_vendor_fill_in_only_what_the_record_does_not_say():
 @pytest.mark.parametrize(
     ("record", "named"),
     [
-        ("text", "top level"),
+        ("text", "Expected `object`"),
         ({}, "role"),
         ({"role": ["user"]}, "role"),
         ({"role": "tool", "content": "x"}, "tool_call_id"),
@@ -334,9 +334,12 @@ def test_model_and_vendor_fill_in_only_what_the_record_does_not_say():
         ({**PLAIN, "incomplete": "no"}, "incomplete"),
         ({**PLAIN, "tool_calls": "[]"}, "tool_calls"),
         ({**PLAIN, "tool_calls": [None]}, "tool_calls[0]"),
-        ({**PLAIN, "tool_calls": [{"id": "a"}]}, "tool_calls[0].function"),
+        ({**PLAIN, "tool_calls": [{"id": "a"}]}, "`function` - at `$.tool_calls[0]`"),
         ({**PLAIN, "tool_calls": [{**FLAT_CALL, "id": 1}]}, "tool_calls[0].id"),
-        ({**PLAIN, "tool_calls": [{"id": "a", "function": {}}]}, "function.name"),
+        (
+            {**PLAIN, "tool_calls": [{"id": "a", "function": {}}]},
+            "`name` - at `$.tool_calls[0].function`",
+        ),
     ],
 )
 def test_a_malformed_record_is_refused_by_name(record, named):

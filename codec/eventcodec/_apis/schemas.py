@@ -40,7 +40,7 @@ TRANSPORT = DeltaSchema.__struct_fields__
 class DeltaDecoder:
     """Fills one schema from payloads and from dicts."""
 
-    def __init__(self, schema: type[DeltaSchema]) -> None:
+    def __init__(self, schema: type[Schema]) -> None:
         self._schema = schema
         self._decode = msgspec.json.Decoder(schema).decode
         self._may_recurse = _has_tag(schema)  # Looking for a tag, msgspec skips by recursion.

@@ -11,6 +11,7 @@ cdef class SseEventReader(EventReader):
     cdef SseReader events
     cdef bint has_stopped
 
+    cdef bint is_named_as_delta(self) except -1
     cdef push(self, bytes chunk)
     cdef bytes read(self)
     cdef dict end(self)

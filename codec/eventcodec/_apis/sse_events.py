@@ -54,6 +54,10 @@ class SseEventReader(EventReader):
         """Whether nothing later would show that an event of this name was lost."""
         return False
 
+    def is_named_as_delta(self) -> bool:
+        """Whether the name of the event last read, if it has one, could be a delta's."""
+        return not self.events.name_ends_with(b"error")
+
     def push(self, chunk: bytes) -> None:
         self.events.push(chunk)
 
@@ -61,7 +65,7 @@ class SseEventReader(EventReader):
         data = self.events.read()
         if data is not None and self.events.skipped is not None:
             self._check_skipped()
-        self.may_be_delta = not self.events.name_ends_with(b"error")
+        self.may_be_delta = self.is_named_as_delta()
         return data
 
     def end(self) -> Event | None:

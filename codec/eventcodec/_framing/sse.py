@@ -82,9 +82,12 @@ class SseReader:
         self._after_cr = chunk[len(chunk) - 1] == _CR
         if ends_crlf:
             chunk = chunk[1:]
-        if _CR in chunk:  # It is rare, and `splitlines` is much slower than `split`.
-            chunk = chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        lines = chunk.split(b"\n")
+        if _CR in chunk:  # Otherwise `split` is the quicker.
+            lines = chunk.splitlines()
+            if self._after_cr or chunk[len(chunk) - 1] == _LF:
+                lines.append(b"")
+        else:
+            lines = chunk.split(b"\n")
         if self._open_line and len(lines) > 1:
             lines[0] = b"".join((self._open_line, lines[0]))
             self._open_line = bytearray()

@@ -37,9 +37,9 @@ class AsyncStore:
 
     async def open(self, id: str) -> AsyncStoredConversation:
         """See `Store.open`."""
-        chat = AsyncStoredConversation(id, self._read, self._write)
-        await chat.refresh()
-        return chat
+        conversation = AsyncStoredConversation(id, self._read, self._write)
+        await conversation.refresh()
+        return conversation
 
     async def append(
         self, id: str, entries: Entry | Iterable[Entry], expected_length: int | None = None

@@ -7,16 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, Literal, TypeGuard
 
-from msgspec.structs import replace
+from msgspec import Struct, ValidationError, convert
+from msgspec.structs import asdict, replace
 
-from eventcodec._jsontext import is_well_formed, mend_surrogates, parse_json, write_json
+from eventcodec._apis.chat.request_in import ROLES, read_message
+from eventcodec._apis.chat.request_out import write_call
+from eventcodec._jsontext import copy_plain, is_well_formed, mend_surrogates, parse_json, write_json
 from eventcodec._models import ROAMING_VENDOR, resolve_vendor
 from eventcodec._storage.document.formats import dumps, loads
 from eventcodec._storage.flat_edits import Field, apply_edits, field_of
 from eventcodec.errors import ArgumentError, StorageError, StreamError, excerpt
-from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
+from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import (
     Block,
     Json,
@@ -24,22 +27,38 @@ from eventcodec.message import (
     Origin,
     Reasoning,
     RedactedReasoning,
-    Role,
     Text,
     ToolCall,
     ToolResult,
-    format_arguments,
-    is_json_object,
 )
 
 _STATE_KEY = "eventcodec"
-_ROLES: dict[str, Role] = {
-    "user": "user",
-    "assistant": "assistant",
-    "system": "system",
-    "developer": "system",
-    "tool": "user",
-}
+
+
+# What a record must be. It is stricter than Chat's reader, which takes what servers really send.
+class _Function(Struct):
+    name: str
+    arguments: str | dict[str, Any] | None = None
+
+
+class _Call(Struct):
+    id: str
+    function: _Function
+
+
+class _TextPart(Struct):
+    type: Literal["text"]
+    text: str
+
+
+class _Record(Struct):
+    role: Literal["user", "assistant", "system", "developer", "tool"]
+    content: str | list[str | _TextPart] | None = None
+    reasoning_content: str | None = None
+    thinking_signature: str | None = None
+    tool_calls: list[_Call] | None = None
+    tool_call_id: str | None = None
+    incomplete: bool | Literal[0, 1] | None = None  # SQL databases give numbers.
 
 
 def to_flat(message: Message) -> dict[str, Any]:
@@ -156,10 +175,11 @@ def _write(message: Message) -> dict[str, Any]:
 
 
 def _write_call(call: ToolCall) -> dict[str, Any]:
-    # Other readers parse the arguments, so a call that has none is spelled as an empty object.
-    arguments = call.arguments or ("{}" if call.runnable else "")
-    function = {"name": _storable(call.name), "arguments": _storable(arguments)}
-    return {"id": _storable(call.id), "type": "function", "function": function}
+    arguments = _storable(call.arguments)
+    written = write_call(ToolCall(_storable(call.id), _storable(call.name), arguments))
+    if not call.runnable:  # Only a call that may run has its lack of input spelled as `{}`.
+        written["function"]["arguments"] = arguments
+    return written
 
 
 def _result_text(block: Block) -> str:
@@ -174,84 +194,29 @@ def _storable(text: str) -> str:
     return str.__str__(text) if is_well_formed(text) else mend_surrogates(text, "replace")
 
 
-def _read(record: object) -> Message:
-    if not isinstance(record, Mapping):
-        raise _malformed("top level", "a dict", record)
-    role = record.get("role")
-    if not isinstance(role, str) or role not in _ROLES:
-        raise _malformed("role", f"one of {', '.join(_ROLES)}", role)
-    incomplete = record.get("incomplete")
-    if incomplete not in (None, False, True):  # SQL databases give 0 and 1, which are equal.
-        raise _malformed("incomplete", "true or false", incomplete)
-    texts = _read_texts(record.get("content"))
-    blocks: list[Block] = []
-    if role == "tool":
-        blocks.append(ToolResult(_string(record, "tool_call_id"), texts))
-        return Message("user", blocks, complete=not incomplete)
-    reasoning = _string(record, "reasoning_content", "")
-    signature = _string(record, "thinking_signature", "")
-    if incomplete:
-        signature = ""
-    if reasoning or signature:
-        blocks.append(Reasoning(reasoning, signature or None))
-    blocks += [Text(text) for text in texts if text]
-    calls = record.get("tool_calls")
-    if not isinstance(calls, list | tuple | None):
-        raise _malformed("tool_calls", "a list", calls)
-    for position, call in enumerate(calls or ()):
-        blocks.append(_read_call(call, f"tool_calls[{position}]", not incomplete))
-    return Message(_ROLES[role], blocks, complete=not incomplete)
+def _read(fields: object) -> Message:
+    try:
+        record = convert(fields, _Record)
+        role, complete = ROLES[record.role], not record.incomplete
+        parts = [record.content] if isinstance(record.content, str) else record.content or []
+        texts = [part if isinstance(part, str) else part.text for part in parts]
+        if record.role == "tool":
+            answer = {"role": "tool", "tool_call_id": record.tool_call_id, "content": texts}
+            return replace(read_message(copy_plain(answer, 2), None), complete=complete)
+        calls = [
+            {"id": each.id, "function": asdict(each.function)} for each in record.tool_calls or ()
+        ]
+        reply = {"role": "assistant", "content": texts, "tool_calls": calls}
+        blocks = list(read_message(copy_plain(reply, DEPTH_CEILING), None).content)
+    except (ValidationError, StreamError) as error:
+        raise StorageError(f"a flat record is malformed: {error}") from None
+    signature = (complete and record.thinking_signature) or None
+    if record.reasoning_content or signature:
+        blocks.insert(0, Reasoning(record.reasoning_content or "", signature))
+    if complete:
+        return Message(role, [replace(b, arguments="") if _has_no_input(b) else b for b in blocks])
+    return _as_cut(Message(role, blocks))
 
 
-def _read_texts(content: object) -> list[str]:
-    if content is None:
-        return []
-    if isinstance(content, str):
-        return [content]
-    if not isinstance(content, list | tuple):
-        raise _malformed("content", "a string, a list of text parts or null", content)
-    texts = []
-    for position, part in enumerate(content):
-        match part:
-            case str(text) | {"type": "text", "text": str(text)}:
-                texts.append(text)
-            case {"type": kind} if kind != "text":
-                raise _malformed(f"content[{position}].type", "'text'", kind)
-            case _:
-                raise _malformed(f"content[{position}]", "a part with a type and text", part)
-    return texts
-
-
-def _read_call(call: object, place: str, complete: bool) -> ToolCall:
-    if not isinstance(call, Mapping):
-        raise _malformed(place, "a dict", call)
-    function = call.get("function")
-    if not isinstance(function, Mapping):
-        raise _malformed(f"{place}.function", "a dict", function)
-    identifier = _string(call, "id", within=f"{place}.")
-    within = f"{place}.function."
-    name = _string(function, "name", within=within)
-    if isinstance(function.get("arguments"), dict):
-        try:
-            arguments = format_arguments(function["arguments"])
-        except StreamError as error:
-            raise StorageError(f"a flat record's {within}arguments is not JSON: {error}") from None
-    else:
-        arguments = _string(function, "arguments", "", within)
-    if complete and arguments == "{}":
-        arguments = ""
-    runnable = complete and is_json_object(arguments, DEFAULT_LIMITS.max_depth)
-    return ToolCall(identifier, name, arguments, runnable)
-
-
-def _string(
-    fields: Mapping[str, Any], name: str, default: str | None = None, within: str = ""
-) -> str:
-    value = default if fields.get(name) is None else fields[name]
-    if not isinstance(value, str):
-        raise _malformed(within + name, "a string", value)
-    return value
-
-
-def _malformed(place: str, expected: str, value: object) -> StorageError:
-    return StorageError(f"a flat record's {place} must be {expected}, not {excerpt(value)}")
+def _has_no_input(block: Block) -> TypeGuard[ToolCall]:
+    return type(block) is ToolCall and block.arguments == "{}"

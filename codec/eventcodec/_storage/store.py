@@ -42,9 +42,9 @@ class Store:
 
     def open(self, id: str) -> StoredConversation:
         """A conversation whose `append` writes through. One never written is empty."""
-        chat = StoredConversation(id, self._run)
-        chat.refresh()
-        return chat
+        conversation = StoredConversation(id, self._run)
+        conversation.refresh()
+        return conversation
 
     def append(
         self, id: str, entries: Entry | Iterable[Entry], expected_length: int | None = None

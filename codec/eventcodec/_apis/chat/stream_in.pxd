@@ -7,7 +7,7 @@ from eventcodec._apis.sse_events cimport SseEventReader, is_error, is_filler
 from eventcodec._apis.stream_in cimport Assembler
 
 cdef DeltaDecoder _CHUNKS
-cdef object Reasoning, Text, _TEXT
+cdef object Reasoning, Text, _TEXT, astuple
 
 cdef class ChatEventReader(SseEventReader):
     pass

@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from msgspec.structs import replace
+from msgspec.structs import astuple, replace
 
 from eventcodec._apis.chat import schemas
 from eventcodec._apis.chat.blocks import (
@@ -107,9 +107,9 @@ class ChatAssembler(Assembler):
 
     def _continues(self, delta: schemas.Delta) -> bool:
         """Take a delta if all that it does is add to one block."""
-        text, calls, details = delta.content, delta.tool_calls, delta.reasoning_details
-        thought = delta.reasoning_content or delta.reasoning
-        if delta.refusal:
+        text, _, usual, other, calls, details, refusal, _, _ = astuple(delta)
+        thought = usual or other
+        if refusal:
             return False
         if calls:
             return not (text or thought or details) and self._continues_call(calls)

@@ -164,7 +164,7 @@ class GeminiAssembler(Assembler):
 
     def copy_of(self, event: object) -> Event:
         if isinstance(event, dict):  # These need not be JSON.
-            event = without(event, _SDK_ADDITIONS)
+            event = without(event, (*_SDK_ADDITIONS, *TRANSPORT))
         fields = Assembler.copy_of(self, event)
         return (
             in_wire_spelling(fields) if _recognises(fields) or "model_version" in fields else fields

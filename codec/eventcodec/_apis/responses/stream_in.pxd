@@ -1,5 +1,6 @@
 import cython
 
+from eventcodec._apis.chat.stream_in cimport ChatEventReader
 from eventcodec._apis.members cimport as_count, as_object, take, take_optional
 from eventcodec._apis.members cimport without, without_blanks
 from eventcodec._apis.schemas cimport DeltaDecoder
@@ -8,6 +9,9 @@ from eventcodec._apis.stream_in cimport Assembler
 
 cdef DeltaDecoder _PIECES
 cdef str _SUMMARY
+
+cdef class ResponsesEventReader(ChatEventReader):
+    cdef bint is_named_as_delta(self) except -1
 
 @cython.final
 cdef class Item:
@@ -23,7 +27,7 @@ cdef class ResponsesAssembler(Assembler):
     cdef dict _at
     cdef set _taken
     cdef object _last_position, _next_index, _further_parts
-    cdef bint _is_refusal, _is_in_item
+    cdef bint _is_refusal
 
     cdef bint take_delta(self, bytes payload) except -1
     cpdef take_event(self, dict event)

@@ -24,11 +24,12 @@ from eventcodec._apis.members import (
     take_optional,
     without,
     without_blanks,
+    without_nulls,
 )
 from eventcodec._apis.request_in import made_up_id
 from eventcodec._apis.responses.items import API, BETWEEN_PARTS, extra_of, kind_of, read_item
 from eventcodec._apis.responses.request_in import ENDINGS, is_refusal
-from eventcodec._apis.schemas import DeltaDecoder, DeltaSchema, Index
+from eventcodec._apis.schemas import DeltaDecoder, Index, Schema
 from eventcodec._apis.sse_events import is_error, is_filler
 from eventcodec._apis.stream_in import Assembler, Event, Identify, StreamFormat
 from eventcodec._builder.message_draft import MessageDraft
@@ -63,7 +64,9 @@ _ECHOED = (
 )
 
 
-class Piece(DeltaSchema, kw_only=True):
+class Piece(Schema, kw_only=True):
+    """The members are in the order in which OpenAI sends them, which is the quickest to decode."""
+
     type: Literal[
         "response.output_text.delta",
         "response.refusal.delta",
@@ -76,20 +79,27 @@ class Piece(DeltaSchema, kw_only=True):
     delta: str
     item_id: str | None = None
     logprobs: tuple[()] | None = None
+    obfuscation: str | None = None
     output_index: Index | None = None
+    sequence_number: int | None = None
     summary_index: Index = 0
     stream_id: str | None = None
 
 
 _PIECES = DeltaDecoder(Piece)
-_PIECE_MEMBERS = ("type", "delta", "output_index", "content_index", "summary_index")
+
+
+class ResponsesEventReader(ChatEventReader):
+    def is_named_as_delta(self) -> bool:
+        # A refusal is slow, so an event is tried only as what its name allows.
+        return self.events.name_ends_with(b"delta") or not self.events.loose_name()
 
 
 class Item:
     def __init__(self, kind: str, fields: dict[str, Any], index: int) -> None:
         self.kind = kind
-        self.id = fields.get("id")
-        self.fields = fields  # As it was added.
+        self.id: object = None
+        self.fields = fields  # Of a message, as it was added.
         self.indexes = [index]  # Of its blocks. Only a message has several, one for each part.
         self.parts = 0  # How many have had a delta.
         self.last_kind: str | None = None  # Of the last delta, and its part's number.
@@ -107,11 +117,9 @@ class ResponsesAssembler(Assembler):
         self._taken: set[int] = set()  # The indexes of blocks.
         self._next_index = 0
         self._further_parts = 0
-        self._is_in_item = self._is_refusal = False
+        self._is_refusal = False
 
     def take_delta(self, payload: bytes) -> bool:
-        if not self._is_in_item:  # A refusal is slow, so a payload is tried only as what it may be.
-            return False
         piece: Piece | None = _PIECES.decode(payload, self.max_depth, self.max_size)
         if piece is None:
             return False
@@ -122,18 +130,16 @@ class ResponsesAssembler(Assembler):
         kind = event.get("type")
         if is_error(event):
             raise openai_error(event)
-        self._is_in_item = type(kind) is str and not kind.endswith((".done", ".created", ".queued"))
         if type(kind) is not str or not kind.startswith("response."):
             if kind != "keepalive" and not is_filler(event):
                 self.note_unknown(event)
                 self.draft.keep(API, event)
-        elif kind in _OWNERS:  # Whatever else it has, such as logprobs, comes again with its item.
-            self._piece(
-                _PIECES.convert(
-                    {name: event[name] for name in _PIECE_MEMBERS if event.get(name) is not None},
-                    {},
-                )
-            )
+        elif kind in _OWNERS:
+            rest: dict[str, Any] = {}
+            members = without(without_nulls(event), ("logprobs", "snapshot"))  # They come again.
+            self._piece(_PIECES.convert(members, rest))
+            if rest:
+                self.draft.keep(API, {"output_index": event.get("output_index"), **rest})
         elif kind == "response.output_item.added":
             self._added(
                 self._position_in(event, self._last_position + bool(self._items)),
@@ -205,7 +211,10 @@ class ResponsesAssembler(Assembler):
         kind, earlier = kind_of(fields), self._at.get(position)
         if earlier is not None and earlier.kind == kind and earlier.id in (None, fields.get("id")):
             return  # A resumed stream may repeat it.
-        item = self._new_item(position, kind, without(fields, ("content",)))
+        item = self._new_item(
+            position, kind, without(fields, ("content",)) if kind == "message" else {}
+        )
+        item.id = fields.get("id")
         if kind != "message":  # Only its first part shows whether it is a refusal.
             (block,) = read_item(fields)
             if type(block) is Reasoning:  # Its encrypted content is not yet whole.
@@ -367,7 +376,7 @@ STREAM = StreamFormat(
     title="OpenAI's Responses",
     path="/v1/responses",
     framing=SSE,
-    event_reader=ChatEventReader,
+    event_reader=ResponsesEventReader,
     assembler=ResponsesAssembler,
     recognises=_recognises,
 )

@@ -1,0 +1,1 @@
+from eventcodec._apis.members cimport take_count
