@@ -112,3 +112,32 @@ def test_changing_what_a_value_was_made_from_does_not_change_it(make):
     given["raw"] += b"b"
     given["new"] = 1
     assert value == make(data())
+
+
+MEGABYTE = 10**6
+
+
+@pytest.mark.parametrize(
+    "block",
+    [
+        ec.Media("image", "png", b"\xff" * MEGABYTE),
+        ec.Media("image", reference="data:".ljust(MEGABYTE, "A")),
+        ec.Media("document", "txt", text=("word " * 20,) * (MEGABYTE // 100)),
+        ec.ToolResult("1", ec.Media("document", "txt", text="a" * MEGABYTE)),
+        ec.RedactedReasoning(bytes(MEGABYTE)),
+        ec.Reasoning("why", "s" * MEGABYTE),
+        ec.Text("a", signature="s" * MEGABYTE),
+        ec.ToolCall("1", "f", signature="s" * MEGABYTE),
+    ],
+    ids=lambda block: type(block).__name__,
+)
+def test_repr_gives_the_size_of_long_media_and_state_and_leaves_them_whole(block):
+    before = ec.dumps(ec.Message.assistant(block))
+    shown = repr(ec.Message.assistant(block))
+    assert len(shown) < 300 and "<1,000,000 " in shown
+    assert ec.dumps(ec.Message.assistant(block)) == before
+
+
+def test_repr_shows_text_and_short_values_whole():
+    message = ec.Message.assistant("a" * 999, ec.Reasoning("b" * 999, "s"), *MESSAGE.content)
+    assert eval(repr(message), {name: getattr(ec, name) for name in ec.__all__}) == message

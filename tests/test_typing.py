@@ -39,11 +39,12 @@ def slips(error: Exception, reply: ec.Message, repair: ec.Repair, found: ec.Diag
 """
 
 
-def test_sdk_calls_and_the_readme_pass_and_misspelt_names_fail(tmp_path, monkeypatch):
+def test_sdk_calls_and_the_docs_pass_and_misspelt_names_fail(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     if not ec.COMPILED:
         monkeypatch.setenv("MYPYPATH", str(Path(ec.__file__).parents[1]))
-    Path("program.py").write_text(PROGRAM + python_blocks(ROOT / "README.md")[0])
+    docs = [python_blocks(ROOT / "README.md")[0], *python_blocks(ROOT / "docs" / "store.md")]
+    Path("program.py").write_text(PROGRAM + "\n".join(docs))
     report, errors, _ = mypy.run(["--strict", "--follow-imports=silent", "program.py"])
     refused = {int(line) for line in re.findall(r"program.py:(\d+): error", report)}
     marked = {at for at, line in enumerate(PROGRAM.split("\n"), 1) if line.endswith("# wrong")}

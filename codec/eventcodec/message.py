@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping
+from copy import copy
 from typing import TYPE_CHECKING, Any, Literal
 
 from msgspec import Struct
@@ -34,6 +35,10 @@ NO_EXTRA: Fields = FrozenDict()
 
 UNMAPPED = "$unmapped"
 """The key in `extra[api]` for events, or parts of events, that have no other place."""
+
+_OPAQUE_FIELDS = ("data", "signature")
+_MEDIA_FIELDS = (*_OPAQUE_FIELDS, "reference", "text")
+_LONGEST_SHOWN = 200
 
 
 class Portable:
@@ -72,7 +77,25 @@ class _Value(
     forbid_unknown_fields=True,
     repr_omit_defaults=True,
 ):
-    pass
+    def __repr__(self) -> str:
+        shown = copy(self)
+        for name in _MEDIA_FIELDS if type(self) is Media else _OPAQUE_FIELDS:
+            value = getattr(self, name, None)
+            whole = "".join(value) if type(value) is tuple else value
+            if isinstance(whole, (str, bytes)) and len(whole) > _LONGEST_SHOWN:
+                force_setattr(shown, name, _Abridged(whole))
+        return Struct.__repr__(shown)
+
+
+class _Abridged:
+    """Stands in a `repr` for a long value that nobody reads there."""
+
+    def __init__(self, value: str | bytes) -> None:
+        self._value = value
+
+    def __repr__(self) -> str:
+        unit = "bytes" if isinstance(self._value, bytes) else "characters"
+        return f"<{len(self._value):,} {unit}: {self._value[:16]!r}...>"
 
 
 def _wrong(owner: object, expected: str) -> ArgumentError:

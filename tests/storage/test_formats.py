@@ -118,6 +118,12 @@ def test_whatever_depth_is_written_can_be_read(wrap):
         ec.dumps(holding(wrap(value)))
 
 
+@pytest.mark.parametrize("format", ["json", "msgpack", "cbor"])
+@pytest.mark.parametrize("entry", [ec.Message.user("hi"), ec.Checkpoint("s", 0), ec.ResetMedia()])
+def test_one_entry_is_a_history_of_one(entry, format):
+    assert ec.loads(ec.dumps(entry, format), format) == [entry]
+
+
 def test_what_cannot_be_stored_is_refused():
     cycle = []
     cycle.append(cycle)
@@ -125,7 +131,8 @@ def test_what_cannot_be_stored_is_refused():
         (holding(cycle), "contains itself"),
         (holding({1, 2}), "type set"),
         ([{"role": "user"}], "type dict"),
-        (ec.Message.user("hi"), "a list of entries"),
+        (ec.Text("hi"), "type Text"),
+        (None, "not None"),
     ]:
         with pytest.raises(ec.StorageError, match=cause):
             ec.dumps(history)

@@ -71,12 +71,13 @@ def _codec(format: str) -> _Codec:
     raise ArgumentError(f"unknown format {excerpt(format)}; use 'json', 'msgpack' or 'cbor'")
 
 
-def dumps(history: Iterable[Entry], format: Format = "json") -> bytes:
-    """A history as bytes, from which `loads` gives an equal list. Raises `StorageError`."""
+def dumps(history: Entry | Iterable[Entry], format: Format = "json") -> bytes:
+    """A history, or one entry, as bytes that `loads` gives back as a list.
+
+    Raises `StorageError` for what cannot be stored.
+    """
     encode = _codec(format).encode
-    if type(history) is not list and not isinstance(history, Iterable):
-        raise StorageError(f"a history is a list of entries, not {excerpt(history)}")
-    document = schema.to_document(history)
+    document = schema.to_document(history if isinstance(history, (list, Iterable)) else [history])
     try:
         return encode(document)
     except UnicodeEncodeError:  # A lone surrogate.
