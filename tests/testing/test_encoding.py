@@ -184,6 +184,38 @@ def test_a_fault_fails_the_stream_after_some_text(api, model, fault, error):
     assert raised.value.partial.text and PROSE.startswith(raised.value.partial.text)
 
 
+@pytest.mark.parametrize(("api", "model"), FORMS)
+@pytest.mark.parametrize("code", ["modelTimeoutException", "of_my_own"])
+def test_an_error_has_the_code_and_message_asked_for(api, model, code):
+    wire = encode_stream(PROSE, api, model=model, fault=MidStreamError(0, code, "Try later"))
+    with pytest.raises(ec.ServiceError) as raised:
+        ec.read_message(wire, api, model=model)
+    assert (raised.value.code, raised.value.message) == (code, "Try later")
+
+
+@pytest.mark.parametrize(("api", "model"), FORMS)
+def test_a_malformed_call_is_streamed_as_scripted(api, model):
+    message = ec.Message.assistant(ec.ToolCall("a", "f", '{"pa'))
+    read = ec.read_message(encode_stream(message, api, model=model), api, model=model)
+    assert [(call.arguments, call.runnable) for call in read.tool_calls] == [('{"pa', False)]
+    assert read.stop_reason == "tool_use"
+    with pytest.raises(ec.ArgumentError, match="only a stream can carry this tool call"):
+        encode_response(message, api, model=model)
+
+
+@pytest.mark.parametrize(("api", "model"), FORMS)
+def test_state_from_another_api_is_not_sealed(api, model):
+    content = (ec.Reasoning("Plan.", "c2ln"), ec.Text("Hi"))
+    message = ec.Message("assistant", content, ec.Origin("responses", "gpt-5", "openai"))
+    assert ec.read_message(encode_stream(message, api, model=model), api, model).content == content
+
+
+def test_anthropic_pings_and_begins_a_call_with_an_empty_delta():
+    events = encode_events(ec.Message.assistant(ec.ToolCall("a", "f")), "anthropic")
+    assert events[3] == b'event: ping\ndata: {"type":"ping"}\n\n'
+    assert b'"partial_json":""' in events[2]
+
+
 def test_a_fault_follows_exactly_the_events_asked_for():
     events = encode_events(PROSE, "converse")
     assert encode_events(PROSE, "converse", fault=Cut(4)) == events[:4]
@@ -206,6 +238,7 @@ def test_an_incomplete_message_never_stops(api, model):
         ("converse", ec.Media("image", "png", b"")),
         ("converse", ec.Media("document", "pdf", b"x")),
         ("converse", ec.Native("anthropic", {"type": "future"})),
+        ("converse", ec.ToolResult("a", ec.Native("anthropic", {"type": "future"}))),
         ("anthropic", ec.Native("converse", {"future": {}})),
         ("anthropic", ec.ToolResult("a", "42")),
         ("anthropic", ec.Media("image", "png", b"x")),

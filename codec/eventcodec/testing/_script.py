@@ -34,7 +34,7 @@ class BadChecksum:
 class MidStreamError:
     """The service ends the stream with an error.
 
-    `code` is `throttlingException` on Bedrock and `overloaded_error` on Anthropic, unless given.
+    Unless given, `code` is `overloaded_error` on Anthropic, and elsewhere that of a rate limit.
     """
 
     after: int | None = None

@@ -14,6 +14,9 @@ from eventcodec import Block, Media, Message, Reasoning, Text, ToolCall
 from eventcodec.testing._fields import JsonObject
 from eventcodec.testing._models import Model
 
+CREATED = 1_700_000_000
+"""The Unix time of every reply."""
+
 _Signable = TypeVar("_Signable", bound=Text | Reasoning | ToolCall | Media)
 _Owner = TypeVar("_Owner", bound=Block | Message)
 
@@ -39,7 +42,7 @@ def map_blocks(message: Message, change: Callable[[Block, int], Block]) -> Messa
     return replace(message, content=tuple([change(b, n) for n, b in enumerate(message.content)]))
 
 
-def with_defaults(owner: _Owner, api: str, **fields: str) -> _Owner:
+def with_defaults(owner: _Owner, api: str, **fields: object) -> _Owner:
     return replace(owner, extra={**owner.extra, api: {**fields, **owner.extra.get(api, {})}})
 
 

@@ -96,7 +96,10 @@ class AnthropicWriter(ReplyWriter):
         self.emit({"type": "content_block_start", "index": index, "content_block": start})
         if type(block) not in _PIECES:
             return None
-        return Template(self.envelope("content_block_delta"), _delta(index, _PIECES[type(block)]))
+        piece = Template(self.envelope("content_block_delta"), _delta(index, _PIECES[type(block)]))
+        if type(block) is ToolCall:  # The service begins every input so, even an empty one.
+            self.events.append(piece.fill(""))
+        return piece
 
     def close(self, index: int, block: Block, is_cut: bool) -> None:
         for delta in _last_deltas(block) + unmapped_deltas(block, API):

@@ -48,23 +48,23 @@ _STOP_REASONS: Final[Mapping[Ending, tuple[str, ...]]] = {
 _ERROR_CODES: Final[Mapping[FailureKind, tuple[str, int]]] = {
     "overloaded": ("serviceUnavailableException", 503),
     "rate_limit": ("throttlingException", 429),
-    "timeout": ("modelTimeoutException", 408),
+    "timeout": ("modelStreamErrorException", 408),
     "cut": ("internalServerException", 500),
     "bad_reply": ("internalServerException", 500),
     "unavailable": ("internalServerException", 500),
     "overflow": ("validationException", 400),
     "too_large": ("validationException", 400),
-    "denied": ("accessDeniedException", 403),
-    "not_found": ("resourceNotFoundException", 404),
+    "denied": ("validationException", 403),
+    "not_found": ("validationException", 404),
     "invalid_request": ("validationException", 400),
-    "failed": ("modelErrorException", 424),
+    "failed": ("validationException", 424),
 }
-# A stream has fewer kinds of exception than HTTP has.
-_IN_A_STREAM = {
-    "modelTimeoutException": "modelStreamErrorException",
-    "accessDeniedException": "validationException",
-    "resourceNotFoundException": "validationException",
-    "modelErrorException": "validationException",
+# HTTP has more kinds of exception than a stream has.
+_OUTSIDE_A_STREAM = {
+    403: "AccessDeniedException",
+    404: "ResourceNotFoundException",
+    408: "ModelTimeoutException",
+    424: "ModelErrorException",
 }
 _PIECES: dict[type, JsonObject] = {
     Text: {"text": SLOT},
@@ -83,11 +83,11 @@ class BedrockWriter(ReplyWriter):
         return is_claudes_state(origin) or (origin.api is None and is_bedrock_id(origin.model))
 
     def error(self, failure: Failure) -> None:
-        envelope = Framed(_IN_A_STREAM.get(failure.code, failure.code), "exception")
+        envelope = Framed(failure.code, "exception")
         self.events.append(envelope.around({"message": failure.sentence}))
 
     def error_response(self, failure: Failure) -> tuple[dict[str, str], JsonObject]:
-        name = failure.code[:1].upper() + failure.code[1:]
+        name = _OUTSIDE_A_STREAM.get(failure.status, failure.code[:1].upper() + failure.code[1:])
         return {"x-amzn-errortype": name}, {"message": failure.sentence}
 
 
@@ -100,7 +100,7 @@ class ConverseWriter(BedrockWriter):
             return all(type(item) in (Text, Json) or self.writes(item) for item in block.content)
         if type(block) is Media:
             return block.kind == "image" and carries_media(block)
-        return type(block) in (RedactedReasoning, Native)
+        return type(block) is RedactedReasoning or (type(block) is Native and block.api == API)
 
     def needs_back(self, fields: Mapping[str, Any]) -> bool:
         return bool(fields.keys() - FORMAT.implied_fields)
@@ -160,7 +160,7 @@ class ConverseWriter(BedrockWriter):
             "inputTokens": usage.input_tokens,
             "outputTokens": usage.output_tokens,
         }
-        if cached:
+        if cached or "cacheReadInputTokenCount" in counts:  # The service sends both spellings.
             counts["cacheReadInputTokens"] = usage.cache_read_tokens
             counts["cacheWriteInputTokens"] = usage.cache_write_tokens
         # The API requires a latency, and clients read it unchecked.

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
-from eventcodec import ArgumentError, Message
+from eventcodec import Citation, Message
+from eventcodec._apis.stream_out import FailureKind
 from eventcodec.testing._fields import JsonObject
 from eventcodec.testing._models import Model
 from eventcodec.testing._prompt import BasePrompt
-from eventcodec.testing._replies import Splitter
-from eventcodec.testing._script import MidStreamError, RecordedRequest
+from eventcodec.testing._script import RecordedRequest
 from eventcodec.testing._signing import Signer, sign_for_claude
 
 JSON_HEADERS = {"Content-Type": "application/json"}
@@ -46,10 +46,6 @@ class Response(NamedTuple):
     is_dropped: bool = False
 
 
-def _no_encoder(*arguments: object) -> NoReturn:
-    raise ArgumentError("replies cannot be encoded for this API")
-
-
 @dataclass(frozen=True, kw_only=True)
 class FakeApi:
     name: str
@@ -66,13 +62,15 @@ class FakeApi:
     read_prompt: Callable[[JsonObject, Model], BasePrompt]
 
     sign: Callable[[Message, Signer], Message] = sign_for_claude
-    """A reply with the signatures and item ids that the service would give it."""
+    """A reply with the signatures that the service would give it."""
     identify: Callable[[Message, str, int], Message] = lambda message, model, number: message
-    """A reply with its model and an id made from its number, where the API reports those."""
-    encode_events: Callable[[Message, Model, Splitter], list[bytes]] = _no_encoder
-    encode_response: Callable[[Message, Model], JsonObject] = _no_encoder
-    encode_error: Callable[[MidStreamError], bytes] = _no_encoder
-    has_checksums: bool = False
+    """A reply with the ids, time and model that it lacks. They are the same in every run."""
+    cite: Callable[[Citation], JsonObject | None] = lambda citation: None
+    """A scripted citation in full. The library's writer sends only what clients may return."""
+    keep_alives: tuple[bytes, ...] = ()
+    """The idle events that follow the start of the first block."""
+    usual_failure: FailureKind = "rate_limit"
+    """What a `MidStreamError` with no code is."""
     reframe: Callable[[RecordedRequest, Response, bool], Response] = (
         lambda request, stream, is_cut: stream
     )

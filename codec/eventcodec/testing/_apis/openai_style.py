@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from http import HTTPStatus
 from urllib.parse import unquote
 
+from eventcodec._apis.envelopes import json_bytes
 from eventcodec.testing._apis.base import JSON_HEADERS, Failure, Response, Route
 from eventcodec.testing._fields import (
     JsonObject,
@@ -18,7 +19,6 @@ from eventcodec.testing._fields import (
     present,
     subschemas,
 )
-from eventcodec.testing._replies import json_bytes
 from eventcodec.testing._script import RecordedRequest
 
 ROOT = "/openai/"

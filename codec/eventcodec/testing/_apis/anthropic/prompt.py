@@ -8,8 +8,8 @@ from contextlib import suppress
 from typing import Literal, TypeVar
 
 from eventcodec import Message, parse_messages
-from eventcodec.testing._apis.anthropic.replies import NAME
 from eventcodec.testing._apis.anthropic.rules import MODEL_RULES, RULES, explain_flaw
+from eventcodec.testing._apis.anthropic.state import NAME
 from eventcodec.testing._fields import (
     JsonObject,
     Rejection,

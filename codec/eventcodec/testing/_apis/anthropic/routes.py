@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from eventcodec._apis.envelopes import json_bytes
 from eventcodec.testing._apis.base import JSON_HEADERS, Failure, Response, Route
 from eventcodec.testing._fields import JsonObject, member
-from eventcodec.testing._replies import json_bytes
 from eventcodec.testing._script import RecordedRequest
 
 _PATHS = ("/v1/messages", "/anthropic/v1/messages")

@@ -12,7 +12,7 @@ from eventcodec.testing._apis.gemini import state as gemini
 from eventcodec.testing._fields import Rejection
 from eventcodec.testing._models import Model
 from eventcodec.testing._prompt import Exchange
-from eventcodec.testing._signing import Signer, map_blocks, sign_reasoning, with_defaults
+from eventcodec.testing._signing import CREATED, Signer, map_blocks, sign_reasoning, with_defaults
 
 if TYPE_CHECKING:
     from eventcodec.testing._apis.chat.prompt import ChatPrompt
@@ -50,7 +50,7 @@ def sign(message: Message, signer: Signer) -> Message:
 
 
 def identify(message: Message, model: str, number: int) -> Message:
-    return with_defaults(message, NAME, id=f"chatcmpl-fake-{number}")
+    return with_defaults(message, NAME, id=f"chatcmpl-fake-{number}", created=CREATED)
 
 
 def _signed_format(model: Model) -> str | None:

@@ -7,9 +7,9 @@ from base64 import b64decode
 from typing import AnyStr, Literal, TypeVar
 
 from eventcodec import Message, parse_messages
+from eventcodec._apis.converse.request_in import SERVER_TOOL_USE
 from eventcodec.testing._apis.anthropic.prompt import read_model_fields
 from eventcodec.testing._apis.anthropic.rules import MODEL_RULES, explain_flaw
-from eventcodec.testing._apis.converse.replies import NAME, SERVER_CALL
 from eventcodec.testing._apis.converse.rules import (
     FROM_MODEL,
     NO_REASONING,
@@ -17,6 +17,7 @@ from eventcodec.testing._apis.converse.rules import (
     malformed,
     unsupported,
 )
+from eventcodec.testing._apis.converse.state import NAME
 from eventcodec.testing._fields import (
     JsonObject,
     Rejection,
@@ -177,7 +178,7 @@ class ConversePrompt(Prompt):
             case "toolUse":
                 name = _identifier(fields, "name", inner)
                 _check_object(fields.get("input"), f"{inner}.input")
-                kind: Kind = "server_call" if fields.get("type") == SERVER_CALL else "call"
+                kind: Kind = "server_call" if fields.get("type") == SERVER_TOOL_USE else "call"
                 return CallPart(kind, path, _identifier(fields, "toolUseId", inner), name)
             case "toolResult":
                 return self._result(fields, path, role)

@@ -6,9 +6,9 @@ import re
 from typing import Any
 from urllib.parse import unquote
 
+from eventcodec._apis.envelopes import json_bytes
 from eventcodec.testing._apis.base import JSON_HEADERS, Failure, Response, Route
 from eventcodec.testing._fields import JsonObject
-from eventcodec.testing._replies import json_bytes
 
 ROOT = "/model/"
 STREAM_HEADERS = {"Content-Type": "application/vnd.amazon.eventstream"}

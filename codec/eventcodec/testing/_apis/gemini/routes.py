@@ -5,10 +5,10 @@ from __future__ import annotations
 import re
 from urllib.parse import parse_qs, unquote
 
+from eventcodec._apis.envelopes import json_bytes
 from eventcodec.testing._addresses import read_address
 from eventcodec.testing._apis.base import JSON_HEADERS, Failure, Response, Route
 from eventcodec.testing._fields import JsonObject
-from eventcodec.testing._replies import json_bytes
 from eventcodec.testing._script import RecordedRequest
 
 _PATH = re.compile(r".*/(?:models|tunedModels|endpoints)/([^/]+):(g|streamG)enerateContent")

@@ -2,10 +2,10 @@
 
 from eventcodec.testing._apis import anthropic, converse
 from eventcodec.testing._apis.base import FakeApi
-from eventcodec.testing._apis.invoke import prompt, replies, routes
+from eventcodec.testing._apis.invoke import prompt, routes
 
 API = FakeApi(
-    name=replies.NAME,
+    name="invoke",
     root=converse.API.root,
     route=routes.route,
     stream_headers=routes.STREAM_HEADERS,
@@ -13,8 +13,4 @@ API = FakeApi(
     unwrap=routes.unwrap,
     read_prompt=prompt.read_prompt,
     identify=anthropic.API.identify,
-    encode_events=replies.encode_events,
-    encode_response=replies.encode_response,
-    encode_error=converse.API.encode_error,
-    has_checksums=True,
 )

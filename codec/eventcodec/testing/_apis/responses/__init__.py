@@ -5,6 +5,7 @@ from functools import partial
 from eventcodec.testing._apis import openai_style
 from eventcodec.testing._apis.base import SSE_HEADERS, FakeApi
 from eventcodec.testing._apis.responses import prompt, state
+from eventcodec.testing._signing import sign_reasoning
 
 API = FakeApi(
     name=state.NAME,
@@ -14,6 +15,6 @@ API = FakeApi(
     error_response=openai_style.error_response,
     unwrap=openai_style.unwrap,
     read_prompt=prompt.ResponsesPrompt,
-    sign=state.sign,
+    sign=sign_reasoning,
     identify=state.identify,
 )

@@ -10,7 +10,7 @@ from eventcodec import Block, Message, Native, Reasoning, RedactedReasoning, Tex
 from eventcodec.testing._apis.responses import rules
 from eventcodec.testing._fields import Rejection
 from eventcodec.testing._prompt import Exchange
-from eventcodec.testing._signing import Signer, map_blocks, sign_reasoning, with_defaults
+from eventcodec.testing._signing import CREATED, map_blocks, with_defaults
 
 if TYPE_CHECKING:
     from eventcodec.testing._apis.responses.prompt import Item, ResponsesPrompt
@@ -25,18 +25,15 @@ _ITEM_TYPES: dict[type, str] = {
 }
 
 
-def sign(message: Message, signer: Signer) -> Message:
+def identify(message: Message, model: str, number: int) -> Message:
     def with_id(block: Block, position: int) -> Block:
         if type(block) not in _ITEM_TYPES:
             return block
         prefix = rules.ID_PREFIXES[_ITEM_TYPES[type(block)]]
-        return with_defaults(block, NAME, id=f"{prefix}_fake_{signer.number}_{position}")
+        return with_defaults(block, NAME, id=f"{prefix}_fake_{number}_{position}")
 
-    return map_blocks(sign_reasoning(message, signer), with_id)
-
-
-def identify(message: Message, model: str, number: int) -> Message:
-    return with_defaults(message, NAME, id=f"resp_fake_{number}")
+    identified = map_blocks(message, with_id)
+    return with_defaults(identified, NAME, id=f"resp_fake_{number}", created_at=CREATED)
 
 
 class _Issued(NamedTuple):
