@@ -1,4 +1,5 @@
 import base64
+import itertools
 import json
 
 import pytest
@@ -21,6 +22,12 @@ from tests.corpus import model_of, recordings
 
 CLAUDE, NOVA = "claude-sonnet-4-5", "amazon.nova-2-lite-v1:0"
 FORMS = [("converse", CLAUDE), ("anthropic", CLAUDE), ("invoke", CLAUDE), ("invoke", NOVA)]
+OTHERS = [
+    ("responses", "gpt-5"),
+    ("chat", "deepseek-chat"),
+    ("gemini", "gemini-3-pro"),
+    ("invoke", "openai.gpt-oss-120b-1:0"),
+]
 PROSE = "A reply that is long enough to need a fair number of deltas. " * 3
 
 texts = st.text(max_size=40) | st.sampled_from(["", "a😀b😀", "cut \ud83d", "\ude00", "\u2028\r\n"])
@@ -156,26 +163,28 @@ def test_unknown_events_and_deltas_are_sent_again():
     assert read.extra["anthropic"]["$unmapped"] == [{"type": "new"}]
 
 
-def test_the_seed_alone_decides_the_splitting():
-    first, again, other = [encode_stream(PROSE, "anthropic", seed=seed) for seed in (1, 1, 2)]
+@pytest.mark.parametrize(("api", "model"), FORMS + OTHERS)
+def test_the_seed_alone_decides_the_bytes(api, model, monkeypatch):
+    monkeypatch.setattr("time.time", itertools.count().__next__)
+    first, again, other = [encode_stream(PROSE, api, model=model, seed=seed) for seed in (1, 1, 2)]
     assert first == again != other
     assert split_chunks(first, seed=1) == split_chunks(first, seed=1) != split_chunks(first)
     assert {len(chunk) for chunk in split_chunks(first, longest=3)} == {1, 2, 3}
 
 
-@pytest.mark.parametrize(("api", "model"), FORMS)
+@pytest.mark.parametrize(("api", "model"), FORMS + OTHERS)
 @pytest.mark.parametrize(
     ("fault", "error"),
     [
         (Cut(), ec.TruncatedStreamError),
-        (Cut(5, mid_event=True), ec.TruncatedStreamError),
-        (Cut(-3), ec.TruncatedStreamError),
+        (Cut(7, mid_event=True), ec.TruncatedStreamError),
+        (Cut(-4), ec.TruncatedStreamError),
         (BadChecksum(), ec.FramingError),
         (MidStreamError(), ec.ServiceError),
     ],
 )
 def test_a_fault_fails_the_stream_after_some_text(api, model, fault, error):
-    if api == "anthropic" and fault == BadChecksum():
+    if api not in ("converse", "invoke") and fault == BadChecksum():
         with pytest.raises(ec.ArgumentError, match="no checksum"):
             encode_stream(PROSE, api, fault=fault)
         return
@@ -184,7 +193,7 @@ def test_a_fault_fails_the_stream_after_some_text(api, model, fault, error):
     assert raised.value.partial.text and PROSE.startswith(raised.value.partial.text)
 
 
-@pytest.mark.parametrize(("api", "model"), FORMS)
+@pytest.mark.parametrize(("api", "model"), FORMS + OTHERS)
 @pytest.mark.parametrize("code", ["modelTimeoutException", "of_my_own"])
 def test_an_error_has_the_code_and_message_asked_for(api, model, code):
     wire = encode_stream(PROSE, api, model=model, fault=MidStreamError(0, code, "Try later"))
@@ -208,6 +217,18 @@ def test_state_from_another_api_is_not_sealed(api, model):
     content = (ec.Reasoning("Plan.", "c2ln"), ec.Text("Hi"))
     message = ec.Message("assistant", content, ec.Origin("responses", "gpt-5", "openai"))
     assert ec.read_message(encode_stream(message, api, model=model), api, model).content == content
+
+
+@pytest.mark.parametrize(("api", "model"), OTHERS)
+def test_every_api_sends_scripted_state_as_its_own(api, model):
+    call = ec.ToolCall("call_1", "f", '{"a":"😀"}')
+    usage = ec.Usage(5, 7, 3)
+    message = ec.Message("assistant", [ec.Reasoning(PROSE, "c2ln"), PROSE, call], usage=usage)
+    wire = encode_stream(message, api, model=model, split_pairs=True)
+    whole = encode_response(message, api, model=model)
+    for read in (ec.read_message(wire, api, model), ec.parse_response(whole, api, model)):
+        assert tuple(replace(block, extra={}) for block in read.content) == message.content
+        assert (ec.ending_of(read), read.usage) == ("tool_calls", usage)
 
 
 def test_anthropic_pings_and_begins_a_call_with_an_empty_delta():
@@ -242,6 +263,9 @@ def test_an_incomplete_message_never_stops(api, model):
         ("anthropic", ec.Native("converse", {"future": {}})),
         ("anthropic", ec.ToolResult("a", "42")),
         ("anthropic", ec.Media("image", "png", b"x")),
+        ("responses", ec.Media("image", "png", b"x")),
+        ("chat", ec.ToolCall("a", "f", server=True)),
+        ("gemini", ec.ToolCall("a", "f", '{"pa')),
         ("invoke", ec.RedactedReasoning(b"\x00\xff")),
     ],
 )

@@ -3,6 +3,7 @@
 import json
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from http.client import IncompleteRead
 
 import anthropic
@@ -147,22 +148,16 @@ def test_a_key_in_the_query_is_neither_recorded_nor_echoed(fake_service):
     assert (status, body["error"]["message"]) == (404, "FakeService does not serve /v1beta/files")
 
 
-@pytest.mark.parametrize(
-    ("query", "fault", "expected"),
-    [
-        ("?alt=sse", None, b"data: 1\r\n\r\ndata: 2\r\n\r\n"),
-        ("", None, b"[1,\r\n2]"),
-        ("", Cut(), b"[1,\r\n2"),
-    ],
-)
-def test_gemini_streams_an_array_unless_asked_for_events(monkeypatch, query, fault, expected):
-    events = [b"data: 1\r\n\r\n", b"data: 2\r\n\r\n"]
-    monkeypatch.setattr("eventcodec.testing._service.encode_events", lambda *_, **__: events)
-    with FakeService(Reply("x", fault), strict=False) as fake:
-        connection = connect(fake)
-        connection.request("POST", f"/v1beta/models/m:streamGenerateContent{query}", "{}")
-        assert connection.getresponse().read() == expected
-        connection.close()
+@pytest.mark.parametrize("fault", [None, Cut()])
+def test_gemini_streams_an_array_unless_asked_for_events(fault):
+    def fetch(query):
+        with FakeService(Reply(LONG, fault), strict=False) as fake, closing(connect(fake)) as http:
+            http.request("POST", f"/v1beta/models/m:streamGenerateContent{query}", "{}")
+            return http.getresponse().read()
+
+    events = [json.loads(event) for event in fetch("?alt=sse").split(b"data:")[1:]]
+    assert len(events) > 9
+    assert json.loads(fetch("") + (b"]" if fault else b"")) == events
 
 
 def test_a_paced_reply_waits_between_its_events(fake_bedrock, monkeypatch):

@@ -194,8 +194,8 @@ DETAILS = {"field": "reasoning_details"}
     [
         ("gpt-5", None, []),
         ("mine", "azure", []),
-        ("deepseek-v4-pro", None, [(False, None)]),
-        ("claude-opus-5", None, [(False, None)]),
+        ("deepseek-v4-pro", None, [(False, {"field": "reasoning_content"})]),
+        ("claude-opus-5", None, [(False, {"field": "reasoning_content"})]),
         ("qwen3", "groq", [(False, {"field": "reasoning"})]),
         (
             "anthropic/claude-opus-5",

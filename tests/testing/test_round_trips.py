@@ -35,16 +35,12 @@ def test_responses_state_comes_back_whole_or_is_rejected(fake_service, streaming
         with pytest.raises(BadRequestError, match="without its required 'reasoning' item"):
             respond(call, output)
         with pytest.raises(BadRequestError, match="could not be verified"):
-            respond(
-                {**thought, "encrypted_content": thought["encrypted_content"][4:]}, call, output
-            )
+            respond({**thought, "encrypted_content": "Zm9yZ2Vk"}, call, output)
         assert respond(thought, call, output).output_text == "It snows."
 
 
 def chat_with(client, model, streaming, *messages):
-    tools = [
-        {"type": "function", "function": {"name": "weather", "parameters": {"type": "object"}}}
-    ]
+    tools = [{"type": "function", "function": {"name": "weather"}}]
     ask = {"model": model, "messages": [ASKED, *messages], "tools": tools}
     if not streaming:
         return client.chat.completions.create(**ask).choices[0].message.to_dict()
@@ -75,8 +71,9 @@ def test_a_routers_signature_comes_back_whole_or_is_rejected(fake_service, strea
         reply = chat_with(*where)
         (detail,) = reply["reasoning_details"]
         altered = {**detail, "signature": detail["signature"][4:]}
-        with pytest.raises(BadRequestError, match="Invalid `signature`"):
+        with pytest.raises(BadRequestError, match="Provider returned error"):
             chat_with(*where, {**reply, "reasoning_details": [altered]}, RESULT)
+        assert "Invalid `signature`" in fake_service.requests[-1].rejection
         assert chat_with(*where, reply, RESULT)["content"] == "It snows."
 
 
@@ -85,10 +82,9 @@ def test_a_routers_signature_comes_back_whole_or_is_rejected(fake_service, strea
 def test_geminis_signature_comes_back_whole_or_is_rejected(fake_service, server, streaming):
     def generate(*turns):
         ask = {"model": "gemini-3-pro", "contents": ["Weather?", *turns]}
-        models = client.models
-        chunks = (
-            models.generate_content_stream(**ask) if streaming else [models.generate_content(**ask)]
-        )
+        if not streaming:
+            return client.models.generate_content(**ask).parts
+        chunks = client.models.generate_content_stream(**ask)
         return [part for chunk in chunks for part in chunk.parts or ()]
 
     def answer(parts):

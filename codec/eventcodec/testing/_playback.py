@@ -5,7 +5,8 @@ A gateway's encoder seals foreign state and holds back bad calls. A script is se
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import deque
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from msgspec.structs import replace
@@ -41,21 +42,22 @@ class Playback:
         author = model or (message.origin.model if message.origin else None)
         origin = Origin(api.name, author)
         self._api = api
-        self._writer = find_writer(api.name, author)
-        self._writer.model = model  # Without one, the name that the message came with stands.
-        self._carriage = Carriage(api.name, self._writer, origin)
-        message = api.identify(message, author or "", 0)
+        self._writer = writer = find_writer(api.name, author)
+        self._speaker = find_api(writer.spelling)
+        self._carriage = Carriage(api.name, writer, origin)
+        message = self._speaker.identify(message, author or "", 0)
+        # A cloud's id for a model is not the name that the model gives itself.
+        writer.model = model or message.extra.get(writer.spelling, {}).get("model") or author
         content = tuple(map(self._fitted, message.content))
         self._message = replace(message, origin=origin, content=content)
 
     def events(self, split: Splitter) -> list[bytes]:
-        for _ in self._steps(split):
-            pass
+        deque(self._stream(split), maxlen=0)
         return self._writer.events
 
     def error_events(self, split: Splitter, after: int, fault: MidStreamError) -> list[bytes]:
         """The events of an error. They may be numbered, and may tell of what preceded them."""
-        writer, steps = self._writer, self._steps(split)
+        writer, steps = self._writer, self._stream(split)
         while len(writer.events) < after:
             next(steps)
         writer.events.clear()
@@ -68,50 +70,58 @@ class Playback:
         if not self._message.complete:
             raise ArgumentError("only a stream can carry an incomplete message")
         with _refusing_bad_calls("only a stream can carry this tool call"):
+            deque(self._content(lambda text: [text]), maxlen=0)  # A writer may gather as it goes.
             return json_bytes(self._writer.response(self._message, self._stop_reason()))
 
-    def _steps(self, split: Splitter) -> Iterator[None]:
+    def _stream(self, split: Splitter) -> Iterator[None]:
         """Write the stream, and pause wherever it could fail."""
-        writer, message = self._writer, self._message
-        with _refusing_bad_calls(f"{writer.spelling} replies have no form for this ToolCall"):
-            writer.begin(message)
+        with _refusing_bad_calls(f"{self._writer.spelling} replies have no form for this ToolCall"):
+            yield from self._content(split)
+        if self._message.complete:
+            self._writer.end(self._message, self._stop_reason())
             yield
-            for index, block in enumerate(message.content):
-                template = writer.open(index, self._carriage.opening(block))
-                if index == 0:
-                    writer.events += self._api.keep_alives
-                yield
-                if template is not None:
-                    for piece in split(text_of(block)):
-                        writer.events.append(template.fill(piece))
-                        yield
-                writer.close(index, block, False)
-                yield
-            writer.pass_on(message)
+
+    def _content(self, split: Callable[[str], list[str]]) -> Iterator[None]:
+        writer = self._writer
+        writer.begin(self._message)
+        yield
+        for index, block in enumerate(self._message.content):
+            template = writer.open(index, self._carriage.opening(block))
+            if index == 0:
+                writer.events += self._api.keep_alives
             yield
-            if message.complete:
-                writer.end(message, self._stop_reason())
-                yield
+            if template is not None:
+                for piece in split(text_of(block)):
+                    writer.events.append(template.fill(piece))
+                    yield
+            writer.close(index, block, False)
+            yield
+        writer.pass_on(self._message)
+        yield
 
     def _stop_reason(self) -> str:
         return stop_reason_for(self._message, self._api.name, self._writer, has_bad_call=False)
 
     def _fitted(self, block: Block) -> Block:
-        spelling = self._writer.spelling
-        if type(block) is Native and block.api != spelling:
-            raise self._no_form(f"Native block from {block.api}")
-        if type(block) not in (Text, Reasoning, ToolCall) and not self._writer.writes(block):
-            raise self._no_form(type(block).__name__)
-        if type(block) is Text:
-            block = replace(block, citations=tuple(map(self._issued, block.citations)))
-        return self._carriage.closing(block, text_of(block))[0]
+        writer = self._writer
+        match block:
+            case Text(citations=citations):
+                block = replace(block, citations=tuple(map(self._issued, citations)))
+            case Reasoning() if not writer.signs(block):
+                block = replace(block, signature=None)
+            case ToolCall(server=True) if not writer.has_server_calls:
+                raise self._no_form("ToolCall, which its server runs")
+            case Reasoning() | ToolCall():
+                pass
+            case Native(api) if api != writer.spelling:
+                raise self._no_form(f"Native block from {api}")
+            case _ if not writer.writes(block):
+                raise self._no_form(type(block).__name__)
+        return self._carriage.closing(block, block, text_of(block))[0]
 
     def _issued(self, citation: Citation) -> Citation:
         spelling = self._writer.spelling
-        if (
-            spelling not in citation.extra
-            and (fields := find_api(spelling).cite(citation)) is not None
-        ):
+        if spelling not in citation.extra and (fields := self._speaker.cite(citation)) is not None:
             return replace(citation, extra={spelling: fields})
         if not self._writer.cites(citation):
             raise self._no_form(f"Citation of the kind {excerpt(citation.kind)}")

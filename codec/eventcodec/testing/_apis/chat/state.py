@@ -46,10 +46,15 @@ def sign(message: Message, signer: Signer) -> Message:
         return replace(
             message, content=tuple(b for b in message.content if type(b) not in _THOUGHTS)
         )
-    return message
+    return _labelled(message, field="reasoning_content")
 
 
 def identify(message: Message, model: str, number: int) -> Message:
+    def placed(block: Block, position: int) -> Block:
+        has_state = type(block) in _THOUGHTS and _seal(block)
+        return with_defaults(block, NAME, field="reasoning_details") if has_state else block
+
+    message = map_blocks(message, placed)  # No plain field can hold a signature.
     return with_defaults(message, NAME, id=f"chatcmpl-fake-{number}", created=CREATED)
 
 
