@@ -1,16 +1,23 @@
 """What each vendor's SDK makes of a reply. An API joins the tests with one line in `JUDGES`."""
 
 import json
+from functools import cache
 from typing import NamedTuple
 
 import anthropic
+import httpx
+import httpx2
+import openai
 from botocore.exceptions import ClientError
 from botocore.parsers import RestJSONParser
+from google import genai
 
 from tests import wire
 from tests.apis.test_sdks import REQUEST, SERVICE, boto_events, sdk
 
-SDK_ERRORS = (anthropic.APIStatusError, ClientError)
+SDK_ERRORS = (anthropic.APIStatusError, ClientError, openai.APIError, genai.errors.APIError)
+LOOPBACK = "http://127.0.0.1"
+HI = [{"role": "user", "content": "Hi"}]
 
 
 class Reading(NamedTuple):
@@ -115,14 +122,137 @@ def converse_response(body):
     return converse_reading(blocks, reply["stopReason"], reply["usage"])
 
 
+class Replies:
+    """Answers each request with the last body that it was given. Clients are slow to make."""
+
+    body = b""
+
+    @classmethod
+    def transport(cls, library):
+        def respond(request):
+            kind = "application/json" if cls.body.startswith(b"{") else "text/event-stream"
+            return library.Response(200, content=cls.body, headers={"content-type": kind})
+
+        return library.Client(transport=library.MockTransport(respond))
+
+
+@cache
+def clients():
+    options = {"base_url": LOOPBACK, "httpx_client": Replies.transport(httpx)}
+    return (
+        openai.OpenAI(api_key="dummy", base_url=LOOPBACK, http_client=Replies.transport(httpx2)),
+        genai.Client(api_key="dummy", vertexai=False, http_options=options),
+    )
+
+
+def openai_sdk(body):
+    Replies.body = body
+    return clients()[0]
+
+
+def gemini_chat(body):
+    Replies.body = body
+    return clients()[1].chats.create(model="m")
+
+
+def dumped(value):
+    return value.to_dict(mode="json", warnings=False)
+
+
+def responses_reading(response):
+    usage, cached = response.usage, response.usage.input_tokens_details
+    calls = [item for item in response.output if item.type == "function_call"]
+    parts = [part for item in response.output if item.type == "message" for part in item.content]
+    fresh = usage.input_tokens - cached.cached_tokens - cached.cache_write_tokens
+    return Reading(
+        "".join(part.refusal if part.type == "refusal" else part.text for part in parts),
+        [(c.call_id, c.name, json.loads(c.arguments or "{}")) for c in calls if c.status == "completed"],
+        (fresh, usage.output_tokens),
+        [dumped(item) for item in response.output],
+    )
+
+
+def responses_stream(body):
+    with openai_sdk(body).responses.stream(model="m", input=HI) as stream:
+        events = list(stream)
+        assert [event.sequence_number for event in events] == list(range(len(events)))
+        is_whole = events[-1].type != "response.incomplete"
+        reading = responses_reading(stream.get_final_response() if is_whole else events[-1].response)
+    texts = ("response.output_text.delta", "response.refusal.delta")
+    assert "".join(event.delta for event in events if event.type in texts) == reading.text
+    return reading
+
+
+def responses_response(body):
+    return responses_reading(openai_sdk(body).responses.create(model="m", input=HI))
+
+
+def chat_reading(completion):
+    choice, usage, counts = completion.choices[0], completion.usage, (0, 0)
+    is_whole = choice.finish_reason in ("stop", "tool_calls")
+    calls = [call for call in choice.message.tool_calls or () if is_whole]
+    if usage is not None:
+        cached = usage.prompt_tokens_details
+        fresh = usage.prompt_tokens - cached.cached_tokens - cached.cache_write_tokens
+        counts = (fresh, usage.completion_tokens)
+    return Reading(
+        (choice.message.content or "") + (choice.message.refusal or ""),
+        [(c.id, c.function.name, json.loads(c.function.arguments or "{}")) for c in calls],
+        counts,
+        [dumped(choice.message)],
+    )
+
+
+def chat_stream(body):
+    with openai_sdk(body).chat.completions.stream(model="m", messages=HI) as stream:
+        try:
+            return chat_reading(stream.get_final_completion())
+        except (openai.LengthFinishReasonError, openai.ContentFilterFinishReasonError):
+            return chat_reading(stream.current_completion_snapshot)
+
+
+def chat_response(body):
+    return chat_reading(openai_sdk(body).chat.completions.create(model="m", messages=HI))
+
+
+def gemini_reading(chat, usage):
+    """The curated history is what a chat sends back. It lacks a reply that the SDK finds invalid."""
+    _, *contents = chat.get_history(curated=True)
+    parts = [part for content in contents for part in content.parts]
+    calls = [part.function_call for part in parts if part.function_call]
+    read = usage.prompt_token_count + (usage.tool_use_prompt_token_count or 0)
+    output = usage.candidates_token_count + (usage.thoughts_token_count or 0)
+    return Reading(
+        "".join(part.text or "" for part in parts if not part.thought),
+        [(call.id, call.name, call.args) for call in calls],
+        (read - (usage.cached_content_token_count or 0), output),
+        [content.model_dump(mode="json") for content in contents],
+    )
+
+
+def gemini_stream(body):
+    chat = gemini_chat(body)
+    *_, last = chat.send_message_stream("Hi")
+    return gemini_reading(chat, last.usage_metadata)
+
+
+def gemini_response(body):
+    chat = gemini_chat(body)
+    return gemini_reading(chat, chat.send_message("Hi").usage_metadata)
+
+
 def invoke_stream(body):
     chunks = boto_events(body, "InvokeModelWithResponseStream", "body")
     events = [json.loads(chunk["chunk"]["bytes"]) for chunk in chunks]
     assert "amazon-bedrock-invocationMetrics" in events[-1]
+    if "choices" in events[0]:
+        return chat_stream(b"".join(b"data: %s\n\n" % json.dumps(e).encode() for e in events))
     return claude_stream(wire.sse(*events)) if "type" in events[0] else converse_events(events)
 
 
 def invoke_response(body):
+    if "choices" in json.loads(body):
+        return chat_response(body)
     return (converse_response if "output" in json.loads(body) else claude_response)(body)
 
 
@@ -130,4 +260,7 @@ JUDGES = {
     "anthropic": Judge(claude_stream, claude_response),
     "converse": Judge(converse_stream, converse_response),
     "invoke": Judge(invoke_stream, invoke_response),
+    "responses": Judge(responses_stream, responses_response),
+    "chat": Judge(chat_stream, chat_response),
+    "gemini": Judge(gemini_stream, gemini_response),
 }

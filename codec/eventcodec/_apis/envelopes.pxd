@@ -28,3 +28,19 @@ cdef class Template:
     cdef bytes _before, _after
 
     cpdef bytes fill(self, object text)
+
+cdef class Doubled(Template):
+    cdef bytes _between
+
+    cpdef bytes fill(self, object text)
+
+cdef class Numbered(Template):
+    cdef object _numbers
+
+    cpdef bytes fill(self, object text)
+
+cdef class Introduced(Template):
+    cdef object _first
+    cdef Template _rest
+
+    cpdef bytes fill(self, object text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from msgspec import to_builtins
@@ -85,3 +85,45 @@ class Template:
 
     def fill(self, text: str) -> bytes:
         return self._envelope.wrap(self._before, json_bytes(text), self._after)
+
+
+class Doubled(Template):
+    """An event that has `SLOT` twice."""
+
+    def __init__(self, envelope: Envelope, event: Mapping[str, Any]) -> None:
+        Template.__init__(self, envelope, event)
+        self._before, _, self._between = self._before.rpartition(_ENCODED_SLOT)
+
+    def fill(self, text: str) -> bytes:
+        value = json_bytes(text)
+        both = b"".join((value, self._between, value))
+        return self._envelope.wrap(self._before, both, self._after)
+
+
+class Numbered(Template):
+    """An event whose last member, `name`, is the next of `numbers`."""
+
+    def __init__(
+        self, envelope: Envelope, event: Mapping[str, Any], name: str, numbers: Iterator[int]
+    ) -> None:
+        Template.__init__(self, envelope, {**event, name: 0})
+        self._after = self._after.removesuffix(b"0}")
+        self._numbers = numbers
+
+    def fill(self, text: str) -> bytes:
+        after = b"".join((self._after, encode_json(next(self._numbers)), b"}"))
+        return self._envelope.wrap(self._before, json_bytes(text), after)
+
+
+class Introduced(Template):
+    """For a block whose first piece needs more than the rest do, and which may have none."""
+
+    def __init__(self, first: Callable[[str], bytes], rest: Template) -> None:
+        self._first: Callable[[str], bytes] | None = first
+        self._rest = rest
+
+    def fill(self, text: str) -> bytes:
+        if self._first is None:
+            return self._rest.fill(text)
+        first, self._first = self._first, None
+        return first(text)

@@ -8,15 +8,21 @@ ready to send. Each API's `stream_out` module has a `writer_for(model)` that giv
 
 from __future__ import annotations
 
+import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from importlib import import_module
 from typing import Any, ClassVar, Literal, NamedTuple
 
+from msgspec.structs import replace
+
 from eventcodec._apis.envelopes import Template
+from eventcodec._apis.members import without
 from eventcodec._apis.registry import find_api, format_of
-from eventcodec._apis.request_format import JsonObject
+from eventcodec._apis.request_format import JsonObject, those_set
 from eventcodec._repairs.citations import has_form
+from eventcodec._repairs.turn import is_reasoning
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import (
     UNMAPPED,
@@ -45,6 +51,7 @@ FailureKind = Literal[
     "invalid_request",
     "failed",
 ]
+_LOCAL_ID = re.compile(r"[a-z]+_local_[0-9a-f]{24}")
 
 
 class Failure(NamedTuple):
@@ -71,11 +78,17 @@ class ReplyWriter(ABC):
     overflow_sentence: ClassVar[str]
     """Its clients look for these words to know that they must compact."""
 
-    overlaps: ClassVar[bool] = False
-    """Whether several blocks may be open at once. A call then closes only with its message."""
-
     holds_calls: ClassVar[bool] = False
     """Whether clients run any call that they see. One is then written only once it may run."""
+
+    has_server_calls: ClassVar[bool] = True
+    """Whether it can mark a call as one that the service runs."""
+
+    signs_with_text: ClassVar[bool] = False
+    """Whether a signature goes in one event with its text. Reasoning then opens with it."""
+
+    cites_at_end: ClassVar[bool] = False
+    """Whether its citations are in the message's own fields, and so are never too late."""
 
     retracts: ClassVar[bool] = False
     """Whether it has `retract`."""
@@ -95,8 +108,8 @@ class ReplyWriter(ABC):
         """Whether a reply can hold a block other than text, readable reasoning or a call."""
 
     def signs(self, block: Block) -> bool:
-        """Whether a block other than reasoning has a place for a signature."""
-        return False
+        """Whether a block has a place for its issuer's signature. Reasoning has one for a seal."""
+        return is_reasoning(block)
 
     def cites(self, citation: Citation) -> bool:
         spelling = format_of(self.spelling, None)
@@ -106,14 +119,23 @@ class ReplyWriter(ABC):
         return call.runnable and is_json_object(call.arguments, DEPTH_CEILING)
 
     def keeps_layout(self, blocks: Sequence[Block]) -> bool:
-        """Whether a client sends these blocks back apart, and in this order."""
+        """Whether a client sends another API's blocks back as their issuer needs them."""
         return True
+
+    def as_opened(self, block: Block, opened: Block) -> Block:
+        """A block that is about to close, with those fields that cannot change once it is open."""
+        return block
 
     def needs_back(self, fields: Mapping[str, Any]) -> bool:
         """Whether its service would miss these untyped fields of one of its blocks."""
         return bool(fields)
 
     # The spelling.
+
+    def spells_as(self, origin: Origin | None) -> bool:
+        """Whether a reply from there is already in this spelling."""
+        source = origin and format_of(origin.api, origin.vendor)
+        return source is not None and source.name == self.spelling
 
     @abstractmethod
     def begin(self, message: Message) -> None:
@@ -158,6 +180,21 @@ def find_writer(api: str, model: str | None) -> ReplyWriter:
     module = import_module(f"eventcodec._apis.{find_api(api).name}.stream_out")
     writer: ReplyWriter = module.writer_for(model)
     return writer
+
+
+def local_id(prefix: str) -> str:
+    """An id that a client needs and no service issued. `unsealed` removes it when it comes back."""
+    return f"{prefix}_local_{os.urandom(12).hex()}"
+
+
+def is_local_id(id: object) -> bool:
+    return type(id) is str and _LOCAL_ID.fullmatch(id) is not None
+
+
+def with_id(block: Block, api: str, id: str | None) -> Block:
+    """The block with this `id` among its untyped fields, or with none."""
+    fields = without(block.extra.get(api, {}), ("id",)) | those_set(id=id)
+    return replace(block, extra=without(block.extra, (api,)) | those_set(**{api: fields}))
 
 
 def reasons_by_ending(endings: Mapping[str, Ending]) -> dict[Ending, list[str]]:

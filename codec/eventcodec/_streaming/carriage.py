@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from msgspec import Struct
 from msgspec.structs import replace
 
-from eventcodec._apis.registry import APIS, format_of
+from eventcodec._apis.registry import APIS
 from eventcodec._apis.stream_out import ReplyWriter, find_writer
 from eventcodec._builder.block_draft import text_of
 from eventcodec._repairs.turn import is_reasoning, is_signed
@@ -61,8 +61,7 @@ class Carriage:
         self._api = api
         self._writer = writer
         self.is_unsealed = self._is_valid_as_it_is(origin)
-        source = format_of(origin.api, origin.vendor)
-        self.is_own_spelling = source is not None and source.name == writer.spelling
+        self.is_own_spelling = writer.spells_as(origin)
 
     def shows(self, block: Block) -> bool:
         if is_reasoning(block):
@@ -74,7 +73,9 @@ class Carriage:
         # Any other is the work of one service, which another API's client would take for its own.
         spellings = {block.api} if type(block) is Native else block.extra.keys()
         is_foreign = type(block) is not Media and spellings - {self._writer.spelling}
-        return not is_foreign and (type(block) is ToolCall or self._writer.writes(block))
+        writer = self._writer
+        has_form = writer.has_server_calls if type(block) is ToolCall else writer.writes(block)
+        return has_form and not is_foreign
 
     def opening(self, block: Any) -> Any:
         """A block as the client first sees it."""
@@ -85,14 +86,15 @@ class Carriage:
         if is_reasoning(block) and self._is_sealed(block, text_of(block)):
             return Reasoning("")
         if type(block) is Reasoning:
-            return replace(self._fitted(block), text="", signature=None)
+            signature = block.signature if self._writer.signs_with_text else None
+            return replace(self._fitted(block), text="", signature=signature)
         return self._fitted(block)
 
-    def closing(self, block: Any, shown_text: str) -> tuple[Block, Block]:
+    def closing(self, block: Any, opened: Block, shown_text: str) -> tuple[Block, Block]:
         """A block as the client last sees it, and as `unsealed` will give it back."""
         if is_reasoning(block) and self._is_sealed(block, shown_text):
             return Reasoning(shown_text, seal_reasoning(self.origin, block)), block
-        fitted = self._fitted(block)
+        fitted: Any = self._writer.as_opened(self._fitted(block), opened)
         if type(block) is Text:
             fitted = replace(fitted, text=shown_text)
         elif type(block) is ToolCall:
@@ -115,8 +117,9 @@ class Carriage:
             elif may_hold(block, server_calls) and (type(block) is not Media or block.signature):
                 layout.append(Held(block))
                 is_needed |= is_signed(block) or not self._is_plain(block, origin)
-        if not is_needed and any(map(is_signed, blocks)):
-            is_needed = not (is_in_order and self._writer.keeps_layout(blocks))
+        is_needed |= not is_in_order and any(map(is_signed, blocks))
+        if layout and not self._is_valid_as_it_is(origin):
+            is_needed |= not self._writer.keeps_layout(blocks)
         return Reasoning("", seal_layout(origin, layout)) if is_needed else None
 
     def losses(self, message: Message, deliveries: Sequence[Delivery]) -> Iterator[Loss]:
@@ -125,7 +128,7 @@ class Carriage:
                 yield Loss("block", f"{_described(block)} has no form here", position)
                 continue
             if type(block) is Text:
-                missing = len(block.citations) - len(returned.citations if returned else ())
+                missing = len(block.citations) - self._citations_sent(block, returned)
                 if missing > 0:
                     yield Loss(
                         "citation", f"{missing} of a text's citations are left out", position
@@ -134,6 +137,11 @@ class Carriage:
                 yield Loss("unknown", "a block's unknown parts have no form here", position)
         if self._has_foreign_parts(message):
             yield Loss("unknown", "the source's unknown events have no form here")
+
+    def _citations_sent(self, block: Text, returned: Text | None) -> int:
+        if self._writer.cites_at_end:
+            return sum(map(self._writer.cites, block.citations))
+        return len(returned.citations) if returned else 0
 
     def _is_valid_as_it_is(self, origin: Origin) -> bool:
         is_unknown = origin.api is None and origin.vendor is None
@@ -144,7 +152,7 @@ class Carriage:
             return True
         if type(block) is RedactedReasoning:
             return not self._writer.writes(block)
-        return is_signed(block) and shown_text != text_of(block)
+        return is_signed(block) and (shown_text != text_of(block) or not self._writer.signs(block))
 
     def _fitted(self, block: Any) -> Any:
         """The block less all that the target has no place for."""

@@ -48,7 +48,6 @@ cdef class Ordering:
 
     cdef bint _may_open(self, Lane lane) except -1
     cdef bint _is_settled(self, Lane lane) except -1
-    cdef bint _may_overlap(self, Lane lane, Lane follower) except -1
     cdef bint _gives_way(self, Lane lane, Lane follower) except -1
     cdef _open(self, Lane lane)
     cdef _flush(self, Lane lane)

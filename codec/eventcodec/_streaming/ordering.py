@@ -183,8 +183,6 @@ class Ordering:
                 self._close(lane)
             elif len(queue) == 1:
                 return
-            elif self._may_overlap(lane, queue[1]):
-                pass
             elif self._gives_way(lane, queue[1]):
                 self._close(lane)
             else:
@@ -209,11 +207,6 @@ class Ordering:
         if not lane.has_ended or lane.kind is Text or lane.is_client_call():
             return False
         return lane.kind is not Reasoning or bool(lane.block.signature)
-
-    def _may_overlap(self, lane: Lane, follower: Lane) -> bool:
-        if not self._writer.overlaps or (lane.kind is Text and follower.kind is Text):
-            return False
-        return lane.is_client_call() or not lane.has_ended
 
     def _gives_way(self, lane: Lane, follower: Lane) -> bool:
         if lane.is_client_call():
@@ -260,7 +253,7 @@ class Ordering:
             del self.shown[-1], self.shown_lanes[-1]
         else:
             text = _joined(lane.pieces)
-            shown, returned = self._carriage.closing(_as_sent(lane, text), text)
+            shown, returned = self._carriage.closing(_as_sent(lane, text), lane.opened, text)
             is_cut = lane.is_client_call() and (
                 lane.is_abandoned or (self._is_final and not writer.can_run(lane.block))
             )

@@ -59,8 +59,7 @@ def stop_reason_for(message: Message, api: str, writer: ReplyWriter, has_bad_cal
     """
     ending, own = ending_of(message), message.stop_reason
     reasons = writer.stop_reasons
-    is_own_api = message.origin is None or message.origin.api in (None, api)
-    if message.complete and own and (is_own_api or own in reasons.get(ending, ())):
+    if message.complete and own and _stands(message, api, writer):
         invites_calls = any(own in reasons.get(each, ()) for each in _INVITES_CALLS)
         if not (has_bad_call and invites_calls):
             return own
@@ -72,6 +71,15 @@ def stop_reason_for(message: Message, api: str, writer: ReplyWriter, has_bad_cal
         raise ProtocolError("the reply has a call that must not run", retryable=True)
     # A pause that the target cannot state is at least known to be unfinished.
     return (reasons.get(ending) or reasons["length"])[0]
+
+
+def _stands(message: Message, api: str, writer: ReplyWriter) -> bool:
+    """Whether the target takes a stop reason as it is."""
+    source, ending = message.origin and message.origin.api, ending_of(message)
+    if source is None:  # It is taken for the target's, unless it is another API's word.
+        is_listed = any(message.stop_reason in each for each in writer.stop_reasons.values())
+        return is_listed or ending == "failed"
+    return source == api or message.stop_reason in writer.stop_reasons.get(ending, ())
 
 
 def failure_for(error: BaseException, writer: ReplyWriter) -> Failure:

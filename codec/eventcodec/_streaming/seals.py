@@ -22,6 +22,8 @@ from msgspec.structs import replace
 from zlib_ng.zlib_ng import crc32
 
 from eventcodec._apis.registry import format_of
+from eventcodec._apis.request_in import MADE_UP
+from eventcodec._apis.stream_out import is_local_id, with_id
 from eventcodec._jsontext import parse_json, write_json
 from eventcodec.errors import LimitError, ProtocolError
 from eventcodec.limits import Limits
@@ -118,6 +120,8 @@ def may_hold(block: Block, server_calls: Container[str]) -> bool:
 
 def unsealed(message: Message, limits: Limits) -> Message:
     """The message with the state, and the issuer, that a `StreamEncoder` sealed in it."""
+    if any(map(_has_local_id, message.content)):
+        message = replace(message, content=tuple(map(_without_local_id, message.content)))
     texts = [_seal_on(block) for block in message.content]
     if not any(texts):
         return message
@@ -137,6 +141,21 @@ def unsealed(message: Message, limits: Limits) -> Message:
     if len({(seal.origin.api, seal.origin.vendor) for seal in layouts or seals.values()}) > 1:
         raise ProtocolError("a message holds the sealed state of several issuers")
     return replace(message, content=tuple(content), origin=issuer)
+
+
+def _has_local_id(block: Block) -> bool:
+    owners = [block.data] if type(block) is Native else block.extra.values()
+    return bool(owners) and any(is_local_id(fields.get("id")) for fields in owners)
+
+
+def _without_local_id(block: Block) -> Block:
+    """No service may be sent an id that was made up for a client, as if it had issued it."""
+    if type(block) is Native and _has_local_id(block):
+        raise ProtocolError("an item is given by an id that no service has; send the whole item")
+    for api, fields in block.extra.items():
+        if is_local_id(fields.get("id")):
+            block = with_id(block, api, None)
+    return block
 
 
 def _write(seal: _Seal) -> str:
@@ -191,8 +210,8 @@ def _key(block: Block) -> str:
             return _checksum(f"{text}\0{signature or ''}")
         case RedactedReasoning(data):
             return _checksum(data.hex())
-        case ToolCall():
-            return f"{block.name}\0{block.id}"
+        case ToolCall(id, name):  # A client that is given no id sends none back.
+            return f"{name}\0{'' if id.startswith(MADE_UP) else id}"
     return type(block).__name__
 
 

@@ -5,10 +5,11 @@ from __future__ import annotations
 from msgspec.structs import astuple
 
 from eventcodec._apis.anthropic.stream_out import AnthropicWriter
+from eventcodec._apis.chat.stream_out import ChatWriter
 from eventcodec._apis.converse.stream_in import TOKEN_COUNTS
 from eventcodec._apis.converse.stream_out import BedrockWriter, ConverseWriter
 from eventcodec._apis.envelopes import Envelope, FramedBlob
-from eventcodec._apis.invoke.request_in import API
+from eventcodec._apis.invoke.request_in import API, CHAT_VENDOR
 from eventcodec._apis.invoke.stream_in import METRICS
 from eventcodec._apis.members import without
 from eventcodec._apis.request_format import JsonObject
@@ -59,6 +60,18 @@ class _Nova(_Chunks, ConverseWriter):
         return {**own_fields(message.extra, self.spelling), "usage": counts}
 
 
+class _Gpt(_Chunks, BedrockWriter, ChatWriter):
+    envelope = _CHUNK
+    shares_state_with = ChatWriter.shares_state_with
+
+    def emit_last(self, message: Message, chunks: list[JsonObject]) -> None:
+        chunks[-1] |= _additions(message)
+        self.events += map(_CHUNK.around, chunks)
+
+    def response(self, message: Message, stop_reason: str) -> JsonObject:
+        return super().response(message, stop_reason) | _verdicts(message)
+
+
 def _verdicts(message: Message) -> JsonObject:
     """What a guardrail added. A whole response has its metrics in headers."""
     return without(own_fields(message.extra, API), (METRICS,))
@@ -71,4 +84,5 @@ def _additions(message: Message) -> JsonObject:
 
 
 def writer_for(model: str | None) -> ReplyWriter:
-    return _Nova(model) if vendor_of(model) == "amazon" else _Claude(model)
+    forms: dict[str | None, type[ReplyWriter]] = {"amazon": _Nova, CHAT_VENDOR: _Gpt}
+    return forms.get(vendor_of(model), _Claude)(model)
