@@ -54,7 +54,8 @@ def said_by_responses(events):
 def said_by_chat(events):
     choices = [choice for event in events for choice in event["choices"] if choice["index"] == 0]
     text, calls, state = "", {}, []
-    for delta in (choice.get("delta", choice.get("message")) for choice in choices):
+    is_whole = len(events) == 1
+    for delta in (choice["message" if is_whole else "delta"] for choice in choices):
         content = delta.get("content") or delta.get("refusal") or ""
         text += content if type(content) is str else "".join(p.get("text", "") for p in content)
         for position, piece in enumerate(delta.get("tool_calls") or ()):

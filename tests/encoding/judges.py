@@ -166,7 +166,11 @@ def responses_reading(response):
     fresh = usage.input_tokens - cached.cached_tokens - cached.cache_write_tokens
     return Reading(
         "".join(part.refusal if part.type == "refusal" else part.text for part in parts),
-        [(c.call_id, c.name, json.loads(c.arguments or "{}")) for c in calls if c.status == "completed"],
+        [
+            (c.call_id, c.name, json.loads(c.arguments or "{}"))
+            for c in calls
+            if c.status == "completed"
+        ],
         (fresh, usage.output_tokens),
         [dumped(item) for item in response.output],
     )
@@ -177,7 +181,9 @@ def responses_stream(body):
         events = list(stream)
         assert [event.sequence_number for event in events] == list(range(len(events)))
         is_whole = events[-1].type != "response.incomplete"
-        reading = responses_reading(stream.get_final_response() if is_whole else events[-1].response)
+        reading = responses_reading(
+            stream.get_final_response() if is_whole else events[-1].response
+        )
     texts = ("response.output_text.delta", "response.refusal.delta")
     assert "".join(event.delta for event in events if event.type in texts) == reading.text
     return reading

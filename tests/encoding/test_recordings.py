@@ -39,8 +39,11 @@ def check_reading(reading, message, api):
     assert reading.text == message.text
     if ec.ending_of(message) == "tool_calls" and message.stop_reason != "end_turn":
         # The judges run only functions, and Gemini's clients need no made-up id.
-        calls = [call for call in message.tool_calls if "type" not in call.extra.get(api, ())
-                 or api != "responses"]
+        calls = [
+            call
+            for call in message.tool_calls
+            if "type" not in call.extra.get(api, ()) or api != "responses"
+        ]
         ids = [None if api == "gemini" and "_local_" in call.id else call.id for call in calls]
         assert reading.calls == [(id, c.name, c.input) for id, c in zip(ids, calls, strict=True)]
     usage = message.usage or ec.Usage()
