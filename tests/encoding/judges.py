@@ -166,7 +166,11 @@ def responses_reading(response):
     fresh = usage.input_tokens - cached.cached_tokens - cached.cache_write_tokens
     return Reading(
         "".join(part.refusal if part.type == "refusal" else part.text for part in parts),
-        [(c.call_id, c.name, json.loads(c.arguments or "{}")) for c in calls if c.status == "completed"],
+        [
+            (c.call_id, c.name, json.loads(c.arguments or "{}"))
+            for c in calls
+            if c.status == "completed"
+        ],
         (fresh, usage.output_tokens),
         [dumped(item) for item in response.output],
     )
@@ -177,10 +181,7 @@ def responses_stream(body):
         events = list(stream)
         assert [event.sequence_number for event in events] == list(range(len(events)))
         is_whole = events[-1].type != "response.incomplete"
-        reading = responses_reading(stream.get_final_response() if is_whole else events[-1].response)
-    texts = ("response.output_text.delta", "response.refusal.delta")
-    assert "".join(event.delta for event in events if event.type in texts) == reading.text
-    return reading
+        return responses_reading(stream.get_final_response() if is_whole else events[-1].response)
 
 
 def responses_response(body):
@@ -216,7 +217,7 @@ def chat_response(body):
 
 
 def gemini_reading(chat, usage):
-    """The curated history is what a chat sends back. It lacks a reply that the SDK finds invalid."""
+    """A chat sends back its curated history, which lacks any reply that it finds invalid."""
     _, *contents = chat.get_history(curated=True)
     parts = [part for content in contents for part in content.parts]
     calls = [part.function_call for part in parts if part.function_call]

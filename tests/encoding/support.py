@@ -3,11 +3,14 @@ from typing import get_args
 import pytest
 
 import eventcodec as ec
+from eventcodec._streaming.seals import unsealed
 from tests import wire
 from tests.encoding.judges import JUDGES
 
 APIS = get_args(ec.ApiName)
 each_api = pytest.mark.parametrize("api", APIS)
+CLAUDES_APIS = ("converse", "anthropic", "invoke")
+each_of_claudes_apis = pytest.mark.parametrize("api", CLAUDES_APIS)
 CLAUDE = ec.Origin("converse", wire.CLAUDE, "anthropic")
 FOREIGN = ec.Origin("elsewhere", "gemini-3-pro", "google", "vertex")
 
@@ -21,6 +24,11 @@ def encoded(message, api, deltas=()):
     encoder = ec.StreamEncoder(api, message.origin.model)
     pieces = [encoder.start(message), *map(encoder.encode, deltas), encoder.finish(message)]
     return encoder, b"".join(pieces)
+
+
+def reread(body, api):
+    """The message that our own reader makes of a stream, with its seals opened."""
+    return unsealed(ec.read_message(body, api, None), ec.Limits())
 
 
 def returned(body, api, model="m"):

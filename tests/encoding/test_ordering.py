@@ -5,12 +5,23 @@ import random
 import pytest
 
 import eventcodec as ec
-from eventcodec._apis.anthropic.stream_out import AnthropicWriter
 from tests import wire
 from tests.encoding.judges import JUDGES, SDK_ERRORS
-from tests.encoding.support import CLAUDE, FOREIGN, each_api, encoded, reply, returned
+from tests.encoding.support import (
+    APIS,
+    CLAUDE,
+    FOREIGN,
+    each_api,
+    each_of_claudes_apis,
+    encoded,
+    reply,
+    reread,
+    returned,
+)
 
 A, B = ec.ToolCall("a", "f", '{"x":1}'), ec.ToolCall("b", "g", '{"y":2}')
+
+each_that_streams_calls = pytest.mark.parametrize("api", [api for api in APIS if api != "gemini"])
 
 
 def started(index, call):
@@ -39,6 +50,8 @@ def test_each_delta_leaves_at_once_though_no_block_ends(api):
         *(started(8, A), ec.ToolInputDelta(8, A.arguments)),
         *(started(9, B), ec.ToolInputDelta(9, "{")),
     ):
+        if api == "gemini" and type(delta) is ec.BlockStart:
+            return  # Its calls wait for the end.
         *_, last = reader.feed(encoder.encode(delta))
         assert type(last) is type(delta)
         assert getattr(last, "text", None) == getattr(delta, "text", None)
@@ -71,9 +84,11 @@ def test_interleaved_blocks_come_out_whole(api, seed):
 @each_api
 def test_blocks_that_share_an_index_are_numbered_apart(api):
     thought = wire.delta(0, reasoningContent={"text": "hm", "signature": "c2ln"})
-    out, body = transcoded(wire.converse(thought, wire.text(0, "Hi"), wire.call(0, "a", "{}")), api)
+    out, body = transcoded(
+        wire.converse(thought, wire.text(0, "Hi"), wire.call(0, "a", A.arguments)), api
+    )
     assert returned(body, api).content[:2] == (ec.Reasoning("hm", "c2ln"), ec.Text("Hi"))
-    assert ec.read_message(body, api, None).content == out.message.content
+    assert reread(body, api).content == out.message.content
 
 
 @each_api
@@ -82,7 +97,7 @@ def test_finish_writes_what_no_delta_showed(api):
     for deltas in ([], [ec.ReasoningDelta(0, "h")], [ec.TextDelta(1, "Hel")]):
         assert returned(encoded(message, api, deltas)[1], api).content == message.content
     body = ec.StreamEncoder(api, wire.CLAUDE).finish(message)
-    assert ec.read_message(body, api, None).content == message.content
+    assert reread(body, api).content == message.content
 
 
 @each_api
@@ -93,7 +108,7 @@ def test_a_signature_that_comes_after_its_block_has_closed_still_returns(api, or
     assert returned(encoded(message, api, deltas)[1], api).content == message.content
 
 
-@each_api
+@each_of_claudes_apis
 def test_late_citations_are_sent_while_their_text_is_open_and_are_otherwise_a_loss(api):
     cited = ec.Text("Hi", (ec.Citation("char", "q", "t", None, 0, 1, 2),))
     deltas = [ec.TextDelta(0, "Hi"), ec.BlockEnd(0, ec.Text("Hi"))]
@@ -109,11 +124,13 @@ def test_text_that_is_overruled_after_it_was_sent_is_a_loss(api):
     message = reply(ec.Reasoning("true", "c2ln"), "Bye")
     deltas = [ec.ReasoningDelta(0, "false"), ec.BlockEnd(0, message.content[0])]
     encoder, body = encoded(message, api, [*deltas, ec.TextDelta(1, "Hi")])
-    assert [loss.kind for loss in encoder.losses] == ["text"]
-    assert returned(body, api).content == (message.content[0], ec.Text("Hi"))
+    kinds, text = ([], "Bye") if api == "responses" else (["text"], "Hi")  # It repeats its text.
+    assert [loss.kind for loss in encoder.losses] == kinds
+    again = returned(body, api)
+    assert (again.content[0], again.text) == (message.content[0], text)
 
 
-@each_api
+@each_that_streams_calls
 def test_a_call_may_be_overruled_only_in_its_spacing(api):
     message = reply(A, stop="tool_use")
     _, body = encoded(message, api, [started(0, A), ec.ToolInputDelta(0, '{"x": 1}')])
@@ -122,7 +139,7 @@ def test_a_call_may_be_overruled_only_in_its_spacing(api):
     check_ends_as_an_error(body, api)
 
 
-@each_api
+@each_that_streams_calls
 def test_an_abandoned_call_never_runs(api):
     gone = ec.BlockEnd(1, B, abandoned=True)
     waiting = [started(0, A), started(1, B), ec.ToolInputDelta(1, B.arguments), gone]
@@ -169,22 +186,10 @@ def test_a_cut_or_refused_call_does_not_look_runnable(api, arguments, stop, endi
         assert not any(call.runnable for call in seen.tool_calls)
 
 
-def test_a_target_whose_blocks_overlap_keeps_none_waiting(monkeypatch):
-    monkeypatch.setattr(AnthropicWriter, "overlaps", True)
-    encoder = ec.StreamEncoder("anthropic", wire.CLAUDE)
-    deltas = [ec.ReasoningDelta(0, "hm"), started(1, A), started(2, B)]
-    deltas += [ec.ToolInputDelta(2, B.arguments), ec.ToolInputDelta(1, A.arguments)]
-    pieces = [encoder.encode(delta) for delta in deltas]
-    assert all(pieces)
-    message = reply(ec.Reasoning("hm", "c2ln"), A, B, stop="tool_use")
-    body = b"".join(pieces) + encoder.finish(message)
-    assert ec.read_message(body, "anthropic").content == message.content
-
-
-def test_a_target_that_holds_calls_is_sent_only_those_that_may_run(monkeypatch):
-    monkeypatch.setattr(AnthropicWriter, "holds_calls", True)
+def test_gemini_is_sent_only_the_calls_that_may_run_and_only_at_the_end():
     cut = ec.ToolCall("b", "g", "{", False)
     deltas = [started(0, A), ec.ToolInputDelta(0, A.arguments), started(1, cut)]
-    encoder, body = encoded(reply(A, cut, stop="max_tokens"), "anthropic", deltas)
-    assert ec.read_message(body, "anthropic").content == (A,)
+    encoder, body = encoded(reply(A, cut, stop="max_tokens"), "gemini", deltas)
+    assert reread(body, "gemini").content == (A,) and body.count(b"data: ") == 1
     assert [(loss.kind, loss.position) for loss in encoder.losses] == [("block", 1)]
+    assert b"functionCall" not in encoded(reply(A, cut, stop="tool_use"), "gemini", deltas)[1]

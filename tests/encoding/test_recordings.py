@@ -1,5 +1,6 @@
 """Every recording, to every API, as that vendor's SDK reads it."""
 
+import json
 from functools import cache
 
 import pytest
@@ -9,7 +10,7 @@ import eventcodec as ec
 from tests.apis.test_sdks import without_nulls
 from tests.corpus import ROOT, model_of, recordings, server_of, tags_of
 from tests.encoding.judges import JUDGES, SDK_ERRORS
-from tests.encoding.support import APIS, each_api
+from tests.encoding.support import APIS, each_api, reread
 from tests.streaming.samples import chunked
 
 
@@ -20,6 +21,9 @@ def replies(*patterns):
 
 STREAMS = replies(*[f"{api}/**/*.*" for api in APIS])
 WHOLE = replies("whole/**/*.json")
+
+
+tags_of = cache(tags_of)
 
 
 @cache
@@ -36,11 +40,10 @@ def source_of(path):
 
 
 def check_reading(reading, message, api):
-    assert reading.text == message.text
     if ec.ending_of(message) == "tool_calls" and message.stop_reason != "end_turn":
-        # The judges run only functions, and Gemini's clients need no made-up id.
-        calls = [call for call in message.tool_calls if "type" not in call.extra.get(api, ())
-                 or api != "responses"]
+        calls = message.tool_calls
+        if api == "responses":  # Its other kinds of call are no functions.
+            calls = [call for call in calls if "type" not in call.extra.get(api, ())]
         ids = [None if api == "gemini" and "_local_" in call.id else call.id for call in calls]
         assert reading.calls == [(id, c.name, c.input) for id, c in zip(ids, calls, strict=True)]
     usage = message.usage or ec.Usage()
@@ -65,25 +68,47 @@ def state_of(message):
 
 
 def check_return(reading, message, api):
-    (again,) = ec.parse_messages(reading.turn, api, message.origin.model)
-    assert state_of(again) == state_of(message)
+    again = ec.parse_messages(reading.turn, api, message.origin.model)
+    assert [state for each in again for state in state_of(each)] == state_of(message)
 
 
 def content_of(message):
-    """Less where Chat's reasoning stood and was shown, which the SDK needs to be otherwise."""
+    """Less made-up ids, and the place of Chat's reasoning, which the SDK needs to be otherwise."""
 
     def unplaced(block):
-        fields = block.extra["chat"]
+        if type(block) is ec.ToolCall and "_local_" in block.id:
+            return replace(block, id="")
+        fields = block.extra.get("chat", {})
+        if "field" not in fields:
+            return block
         kept = {name: fields[name] for name in fields.keys() - {"index", "mirror"}}
         return replace(block, extra={"chat": kept} if kept.get("field") != "content" else {})
 
-    return [unplaced(b) if "field" in b.extra.get("chat", ()) else b for b in message.content]
+    return list(map(unplaced, message.content))
+
+
+def as_whole(message):
+    """A whole response has no cut call, and may respace input. Chat's has its calls last."""
+
+    def compact(call):
+        return replace(call, arguments=json.dumps(json.loads(call.arguments or "{}")))
+
+    calls = [b for b in message.content if type(b) is ec.ToolCall]
+    shown = [b for b in message.content if b not in calls or b.runnable or b.server]
+    if message.origin.api == "chat":
+        shown.sort(key=calls.__contains__)
+    return replace(message, content=[compact(b) if b in calls else b for b in shown])
 
 
 def check_unchanged(again, message):
     assert content_of(again) == content_of(message)
     assert again.stop_reason == (message.stop_reason or again.stop_reason)
     assert (again.usage or ec.Usage()) == (message.usage or ec.Usage())
+
+
+def is_for_an_sdk(path, api):
+    """Numbers for enums stay on their own API, and only a client that asked for them reads them."""
+    return not (api == "gemini" and "numeric-enums" in tags_of(path))
 
 
 def test_every_api_has_a_judge():
@@ -104,15 +129,18 @@ def test_a_stream_is_read_by_the_targets_sdk(path, api):
             ec.read_message(body, api, None)
         return
     assert out.message == message and "error" not in tags_of(path)
-    reading = JUDGES[api].stream(body)
-    check_reading(reading, message, api)
-    check_return(reading, message, api)
-    again = ec.read_message(body, api, **options)
+    again, losses = ec.read_message(body, api, **options), {loss.kind for loss in out.losses}
     if api == source:
-        check_unchanged(again, message)
-        assert out.losses == []
-    elif "stop_reason" not in [loss.kind for loss in out.losses]:
+        check_unchanged(reread(body, api) if "ids-differ" in tags_of(path) else again, message)
+        assert not losses
+    elif "stop_reason" not in losses:
         assert ec.ending_of(again) == ec.ending_of(message)
+    if is_for_an_sdk(path, api):
+        reading = JUDGES[api].stream(body)
+        check_reading(reading, message, api)
+        assert ("text" in losses) == (reading.text != message.text)
+        if "text" not in losses:
+            check_return(reading, message, api)
 
 
 @each_api
@@ -124,8 +152,10 @@ def test_a_whole_response_is_read_by_the_targets_sdk(path, api):
             ec.write_response(getattr(message, "partial", message), api)
         return
     body = ec.write_response(message, api)
-    reading = JUDGES[api].response(body)
-    check_reading(reading, message, api)
-    check_return(reading, message, api)
     if api == source:
-        check_unchanged(ec.parse_response(body, api, **options), message)
+        check_unchanged(as_whole(ec.parse_response(body, api, **options)), as_whole(message))
+    if is_for_an_sdk(path, api):
+        reading = JUDGES[api].response(body)
+        assert reading.text == message.text
+        check_reading(reading, message, api)
+        check_return(reading, as_whole(message) if api == source else message, api)

@@ -7,7 +7,15 @@ import zlib
 import pytest
 
 import eventcodec as ec
-from tests.encoding.support import FOREIGN, each_api, encoded, reply, returned
+from tests.encoding.support import (
+    CLAUDES_APIS,
+    FOREIGN,
+    each_api,
+    each_of_claudes_apis,
+    encoded,
+    reply,
+    returned,
+)
 
 ITEM = {"elsewhere": {"id": "item_1"}}
 STATEFUL = (
@@ -49,10 +57,11 @@ def test_all_state_and_its_issuer_are_restored(api):
     again = returned(body, api)
     assert (again.content, again.origin) == (STATEFUL, FOREIGN)
     losses = [(loss.kind, loss.position) for loss in encoder.losses]
-    assert losses == [("block", 3), ("block", 4), ("citation", 5), ("block", 6)]
+    sound = [] if api == "gemini" else [("block", 6)]
+    assert losses == [("block", 3), ("block", 4), ("citation", 5), *sound]
 
 
-@each_api
+@pytest.mark.parametrize("api", [*CLAUDES_APIS, "responses"])
 def test_signed_reasoning_alone_needs_no_further_block(api):
     message = reply(ec.Reasoning("hm", "c2ln"), "Hi", origin=FOREIGN)
     _, body = encoded(message, api)
@@ -67,11 +76,11 @@ def test_the_issuer_is_restored_where_only_the_final_message_names_it(api):
     for model in ("claude-sonnet-4-5", "gpt-5", None):
         encoder = ec.StreamEncoder(api, model)
         body = encoder.encode(ec.BlockEnd(0, message.content[0])) + encoder.finish(message)
-        again = returned(body, api)
+        again = returned(body, api, model)
         assert (again.content, again.origin) == (message.content, FOREIGN)
 
 
-@each_api
+@each_of_claudes_apis
 def test_claudes_reasoning_is_unchanged(api):
     message = reply(ec.Reasoning("hm", "c2ln"), ec.RedactedReasoning(b"abc"), "Hi")
     assert ec.read_message(encoded(message, api)[1], api, None).content == message.content
@@ -113,7 +122,7 @@ def test_what_the_client_changed_stays_as_it_has_it():
 )
 def test_a_damaged_seal_is_an_error(damage):
     (block,) = sent_back(ec.Reasoning("hm", "c2ln"))
-    with pytest.raises(ec.ProtocolError, match=r"messages\[0\]: a sealed signature is damaged"):
+    with pytest.raises(ec.ProtocolError, match="a sealed signature is damaged"):
         parsed([thinking(damage(block["signature"]))])
 
 

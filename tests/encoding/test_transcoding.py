@@ -9,9 +9,10 @@ import pytest
 
 import eventcodec as ec
 from eventcodec._streaming.encoder import write_error
+from eventcodec._streaming.seals import unsealed
 from tests import wire
 from tests.encoding.judges import JUDGES, SDK_ERRORS
-from tests.encoding.support import FOREIGN, each_api, encoded, reply
+from tests.encoding.support import FOREIGN, each_api, encoded, reply, reread
 
 FRAMES = [wire.START, wire.delta(0, text="a") * 2, wire.delta(0, text="b"), wire.ending()]
 SECRET = "arn:aws:iam::123456789012:role/secret"
@@ -19,7 +20,10 @@ FAILURES = {
     "overloaded": (ec.ServiceError("overloaded_error", SECRET, retryable=True), "overloaded"),
     "throttled": (ec.ServiceError("throttlingException", SECRET, retryable=True), "rate limit"),
     "quota": (ec.ServiceError("insufficient_quota", SECRET, status=429), "denied"),
-    "overflow": (ec.ServiceError("x", f"{SECRET}: prompt is too long", status=400), "too long"),
+    "overflow": (
+        ec.ServiceError("x", f"{SECRET}: prompt is too long", status=400),
+        "too long|exceeds",
+    ),
     "invalid": (ec.ServiceError("validationException", SECRET), "not valid"),
     "cut": (ec.TruncatedStreamError(SECRET), "cut short"),
     "timeout": (httpx.ReadTimeout(SECRET), "took too long"),
@@ -151,6 +155,10 @@ def test_an_http_error_is_known_at_the_first_chunk_and_keeps_its_wait(api):
         ("converse", "malformed_tool_use", "converse", "malformed_tool_use"),
         ("converse", "brand_new", "converse", "brand_new"),
         ("anthropic", "refusal", "converse", "content_filtered"),
+        ("anthropic", "end_turn", "chat", "stop"),
+        ("chat", "length", "responses", "max_output_tokens"),
+        ("responses", "content_filter", "gemini", "SAFETY"),
+        (None, "end_turn", "responses", "completed"),
         ("anthropic", "pause_turn", "invoke", "pause_turn"),
         ("anthropic", "pause_turn", "converse", "max_tokens"),
     ],
@@ -172,7 +180,9 @@ def test_a_reply_that_failed_or_is_incomplete_is_no_success(api):
             ec.write_response(message, api)
 
 
-@pytest.mark.parametrize("model", [wire.CLAUDE, "us.amazon.nova-pro-v1:0"])
+@pytest.mark.parametrize(
+    "model", [wire.CLAUDE, "us.amazon.nova-pro-v1:0", "openai.gpt-oss-20b-1:0"]
+)
 def test_invoke_has_the_form_of_the_model(model):
     message = ec.Message("assistant", "Hi", usage=ec.Usage(1, 2, 3, 4))
     body = ec.StreamEncoder("invoke", model).finish(message)
@@ -206,10 +216,12 @@ def test_unknown_events_stay_on_their_own_api_and_are_a_loss_elsewhere(api):
     ids=["event", "separators", "slot", "surrogate", "frame"],
 )
 def test_text_stays_text(api, text):
-    message = reply(ec.Reasoning(text, "c2ln"), text, ec.ToolCall(text, text), stop="tool_use")
+    message = reply(
+        ec.Reasoning(text, "c2ln"), text, ec.ToolCall(text, text, '{"k":1}'), stop="tool_use"
+    )
     _, body = encoded(message, api, [ec.ReasoningDelta(0, text[:3])])
-    assert read(body, api).content == message.content
-    assert ec.parse_response(ec.write_response(message, api), api, None).content == message.content
+    whole = ec.parse_response(ec.write_response(message, api), api, None)
+    assert reread(body, api).content == unsealed(whole, ec.Limits()).content == message.content
     if body.endswith(b"\n\n"):
         assert len(body.decode().splitlines()) == body.count(b"\n")
 

@@ -87,6 +87,9 @@ class ReplyWriter(ABC):
     signs_with_text: ClassVar[bool] = False
     """Whether a signature goes in one event with its text. Reasoning then opens with it."""
 
+    corrects_text: ClassVar[bool] = False
+    """Whether a block's last event has its whole text, which overrules the pieces."""
+
     cites_at_end: ClassVar[bool] = False
     """Whether its citations are in the message's own fields, and so are never too late."""
 
@@ -134,7 +137,7 @@ class ReplyWriter(ABC):
 
     def spells_as(self, origin: Origin | None) -> bool:
         """Whether a reply from there is already in this spelling."""
-        source = origin and format_of(origin.api, origin.vendor)
+        source = None if origin is None else format_of(origin.api, origin.vendor)
         return source is not None and source.name == self.spelling
 
     @abstractmethod

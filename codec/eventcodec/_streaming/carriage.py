@@ -77,6 +77,11 @@ class Carriage:
         has_form = writer.has_server_calls if type(block) is ToolCall else writer.writes(block)
         return has_form and not is_foreign
 
+    def awaits_signature(self, reasoning: Reasoning) -> bool:
+        """Whether a signature that came later would have to be sent on this very block."""
+        writer = self._writer
+        return self.is_unsealed and writer.signs(reasoning) and not writer.signs_with_text
+
     def opening(self, block: Any) -> Any:
         """A block as the client first sees it."""
         if type(block) is ToolCall:
@@ -92,6 +97,8 @@ class Carriage:
 
     def closing(self, block: Any, opened: Block, shown_text: str) -> tuple[Block, Block]:
         """A block as the client last sees it, and as `unsealed` will give it back."""
+        if self._writer.corrects_text and type(block) is not ToolCall:
+            shown_text = text_of(block)
         if is_reasoning(block) and self._is_sealed(block, shown_text):
             return Reasoning(shown_text, seal_reasoning(self.origin, block)), block
         fitted: Any = self._writer.as_opened(self._fitted(block), opened)

@@ -219,7 +219,7 @@ class Ordering:
             return True
         if lane.kind is Text:
             return follower.kind is not Text
-        return lane.kind is Reasoning and not self._carriage.is_unsealed
+        return lane.kind is Reasoning and not self._carriage.awaits_signature(lane.block)
 
     # What the writer is told.
 

@@ -17,6 +17,7 @@ from msgspec.structs import replace
 from eventcodec._apis.chat.blocks import (
     API,
     DETAILS,
+    PLAIN_FIELDS,
     THINKING_BLOCKS,
     THINKING_PARTS,
     USUAL_FIELD,
@@ -176,7 +177,8 @@ class ChatWriter(OpenAiWriter):
         name, marks = _list_of(block), members_of(block, API)
         if name is None:
             return self._template(_members([replace(block, text=SLOT)]))
-        shown = {**marks, "mirror": marks.get("mirror", USUAL_FIELD)}
+        mirror = marks.get("mirror")  # Most clients show only a plain field.
+        shown = {**marks, "mirror": mirror if mirror in PLAIN_FIELDS else USUAL_FIELD}
         bare = {key: shown[key] for key in ("field", "type", "mirror") if key in shown}
         piece = _members([Reasoning(SLOT, None, {API: bare})])
         piece[name][0]["index"] = self._lengths[name]
@@ -265,7 +267,9 @@ class ChatWriter(OpenAiWriter):
         """Send what the open entry lacks, if it has been signed since it began."""
         rest = without(entry, tuple(self._entry))
         if signature in rest:
-            self._emit_delta({name: [{"index": self._entry["index"], "type": entry["type"], **rest}]})
+            self._emit_delta(
+                {name: [{"index": self._entry["index"], "type": entry["type"], **rest}]}
+            )
 
 
 def _list_of(reasoning: Block) -> str | None:
@@ -275,7 +279,7 @@ def _list_of(reasoning: Block) -> str | None:
 
 
 def _members(blocks: Sequence[Any]) -> JsonObject:
-    """Blocks as the members of a message or a delta. Unlike a request's, its content is a string."""
+    """Blocks as the members of a message or a delta, whose content is always a string."""
     media = [block for block in blocks if type(block) is Media]
     texts = [block for block in blocks if type(block) is Text]
     others = [part for block in blocks if type(block) is not Media for part in _respelled(block)]

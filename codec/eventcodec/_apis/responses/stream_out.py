@@ -26,7 +26,7 @@ _STOP_REASONS: Final[Mapping[Ending, tuple[str, ...]]] = {
     "length": ("max_output_tokens",),
     "refused": ("content_filter",),
 }
-_PREFIXES = {Text: "msg", Reasoning: "rs", ToolCall: "fc"}
+_PREFIXES: dict[type, str] = {Text: "msg", Reasoning: "rs", ToolCall: "fc"}
 _NUMBER = "sequence_number"
 # A response repeats these from its request, which is not known here. Clients require them.
 _ECHOED: JsonObject = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": []}
@@ -36,6 +36,7 @@ class ResponsesWriter(OpenAiWriter):
     spelling = API
     stop_reasons = _STOP_REASONS
     overflow_sentence = "Your input exceeds the context window of this model."
+    corrects_text = True
 
     def __init__(self, model: str | None) -> None:
         super().__init__(model)
@@ -43,7 +44,7 @@ class ResponsesWriter(OpenAiWriter):
         self._head: JsonObject = {}
         self._output: list[JsonObject] = []  # The items that have ended.
         self._cut_calls: set[int] = set()  # Their positions there.
-        self._ids: set[str] = set()
+        self._message_ids: set[str] = set()
         self._id = ""  # Of the open item.
         self._added: JsonObject = {}  # That item, as it began.
         self._texts: list[Text] = []  # Its parts that have ended, if it is a message.
@@ -89,8 +90,8 @@ class ResponsesWriter(OpenAiWriter):
             self._added = FORMAT.write_item(block)
         else:
             own = _id_of(block)
-            self._id = own if own and own not in self._ids else local_id(_PREFIXES[type(block)])
-            self._ids.add(self._id)
+            is_new = own not in self._message_ids  # A text may go on after another item.
+            self._id = own if own and is_new else local_id(_PREFIXES[type(block)])
             self._added = self._item([block]) | _when_added(block)
         self._emit("output_item.added", output_index=len(self._output), item=self._added)
 
@@ -150,6 +151,7 @@ class ResponsesWriter(OpenAiWriter):
     def _end_message(self, status: str = _COMPLETED) -> None:
         if self._texts:
             self._end_item(self._item(self._texts) | {"status": status})
+            self._message_ids.add(self._id)
             self._texts = []
 
     def _end_item(self, item: JsonObject) -> None:
