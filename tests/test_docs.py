@@ -10,12 +10,15 @@ import pytest
 
 import eventcodec as ec
 from eventcodec._repairs.rule import RuleName
+from eventcodec._servers import _HOSTS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+GUIDES = sorted((ROOT / "docs" / "guides").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md")), *GUIDES]
 RUNNABLE = [
-    *("recipes", "replay", "repairs", "long-conversations", "store", "storage-format"),
+    *("providers", "replay", "repairs", "long-conversations", "store", "storage-format"),
     *("conversations", "send", "flat-records", "tool-input-preview", "diagnose", "testing"),
+    *("streams-out", *(f"guides/{page.stem}" for page in GUIDES)),
 ]
 
 
@@ -36,10 +39,22 @@ def test_the_readmes_loop_runs_to_its_answer():
     assert subprocess.check_output([sys.executable, "-c", program], text=True) == "It is snowing."
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_to_files(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def test_links_lead_to_files_and_headings(page):
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), (file, anchor)
+
+
+def test_the_known_servers_are_listed():
+    page = (ROOT / "docs" / "providers.md").read_text("utf-8")
+    listed = re.search(r"The known names are (.*?)\.", page, re.DOTALL)[1]
+    assert re.findall(r"`(.*?)`", listed) == sorted(_HOSTS)
 
 
 def test_the_reference_has_every_public_name():

@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 import eventcodec as ec
+from tests import test_services
 
 EXAMPLES = Path(__file__).parent.parent / "examples"
 
@@ -23,7 +24,7 @@ def run(name, *arguments):
 
 def test_every_example_has_a_test():
     for example in EXAMPLES.glob("*.py"):
-        assert f"test_{example.stem}" in globals()
+        assert f"test_{example.stem}" in {*globals(), *vars(test_services)}
 
 
 def test_main_job():

@@ -1,12 +1,13 @@
 """What a user's strict type checker makes of our names."""
 
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
 import eventcodec as ec
-from tests.test_docs import ROOT, python_blocks
+from tests.test_docs import GUIDES, ROOT, python_blocks
 
 mypy = pytest.importorskip("mypy.api", reason="needs the lint group")
 
@@ -43,9 +44,13 @@ def test_sdk_calls_and_the_docs_pass_and_misspelt_names_fail(tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     if not ec.COMPILED:
         monkeypatch.setenv("MYPYPATH", str(Path(ec.__file__).parents[1]))
-    docs = [python_blocks(ROOT / "README.md")[0], *python_blocks(ROOT / "docs" / "store.md")]
-    Path("program.py").write_text(PROGRAM + "\n".join(docs))
-    report, errors, _ = mypy.run(["--strict", "--follow-imports=silent", "program.py"])
-    refused = {int(line) for line in re.findall(r"program.py:(\d+): error", report)}
-    marked = {at for at, line in enumerate(PROGRAM.split("\n"), 1) if line.endswith("# wrong")}
+    Path("program.py").write_text(PROGRAM)
+    for page in (ROOT / "README.md", ROOT / "docs" / "store.md", *GUIDES):
+        Path(f"page_{page.stem.replace('-', '_')}.py").write_text("\n".join(python_blocks(page)))
+    for name in ("chat_service.py", "gateway.py"):
+        shutil.copy(ROOT / "examples" / name, name)
+    report, errors, _ = mypy.run(["--strict", "--follow-imports=silent", "."])
+    refused = set(re.findall(r"(\w+).py:(\d+): error", report))
+    lines = enumerate(PROGRAM.split("\n"), 1)
+    marked = {("program", str(at)) for at, line in lines if line.endswith("# wrong")}
     assert refused == marked, report + errors

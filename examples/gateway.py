@@ -1,0 +1,75 @@
+"""A gateway that lets OpenAI's and Anthropic's clients use any provider, reasoning included.
+
+    python examples/gateway.py 8000
+
+Point a client at http://127.0.0.1:8000 (with /v1 for OpenAI's), and ask for "claude" or "gemini".
+Needs fastapi, uvicorn, boto3 and google-genai. A fake service answers, so it runs offline.
+"""
+
+import sys
+from typing import Any, NamedTuple
+
+import uvicorn
+from fastapi import BackgroundTasks, FastAPI, Response
+from fastapi.responses import StreamingResponse
+from google import genai
+
+import eventcodec as ec
+from eventcodec.testing import FakeBedrock
+
+PATHS: dict[str, ec.ApiName] = {
+    "/v1/messages": "anthropic",
+    "/v1/responses": "responses",
+    "/v1/chat/completions": "chat",
+}
+
+
+class Provider(NamedTuple):
+    client: object
+    api: ec.ApiName
+    model: str
+    server: str | None = None
+
+
+def make_app(providers: dict[str, Provider]) -> FastAPI:
+    app = FastAPI()
+
+    def relay(api: ec.ApiName, body: dict[str, Any], tasks: BackgroundTasks) -> Response:
+        if (to := providers.get(str(body.get("model")))) is None:
+            raise ec.ServiceError("not_found", "no such model", status=404)
+        asked = ec.parse_request(body, api, to.model, server=to.server)
+        request = ec.replay(asked.history, to.api, to.model, server=to.server, **asked.options)
+        reply = ec.send(to.client, request)
+        if not body.get("stream"):
+            return Response(ec.write_response(reply.finish(), api), media_type="application/json")
+        out = ec.transcode(reply, to.api, api)
+        tasks.add_task(out.close)  # It also runs when the client hangs up.
+        return StreamingResponse(out, media_type=out.media_type)
+
+    def add_route(path: str, api: ec.ApiName) -> None:
+        @app.post(path)
+        def answer(body: dict[str, Any], tasks: BackgroundTasks) -> Response:
+            try:
+                return relay(api, body, tasks)
+            except Exception as error:  # Log it here. The client is told only its kind.
+                status, headers, content = ec.write_error(error, api)
+                return Response(content, status, headers)
+
+    for path, api in PATHS.items():
+        add_route(path, api)
+    return app
+
+
+def providers_at(fake: FakeBedrock) -> dict[str, Provider]:
+    """Use boto3.client("bedrock-runtime") and genai.Client() for the real ones."""
+    google = genai.Client(api_key="dummy", http_options={"base_url": fake.url})
+    claude = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
+    return {
+        "claude": Provider(fake.boto3_client(), "converse", claude),
+        "gemini": Provider(google, "gemini", "gemini-3-pro-preview"),
+    }
+
+
+if __name__ == "__main__":
+    with FakeBedrock(lambda request: f"I am {request.model}.") as fake:
+        uvicorn.run(make_app(providers_at(fake)), host="127.0.0.1", port=int(sys.argv[1]))
