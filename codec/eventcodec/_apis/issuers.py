@@ -18,20 +18,29 @@ from eventcodec.message import Origin
 def is_other_issuer(writer: Origin, reader: Origin) -> bool:
     if writer.vendor and reader.vendor and writer.vendor != reader.vendor:
         return True
-    if not (_has_servers(writer) or _has_servers(reader)):
+    # What was made by hand names no API, and so has no server to compare.
+    if writer.api is None or not (_has_servers(writer) or _has_servers(reader)):
         return False
-    if writer.api is None:  # It was made by hand, so there is no server to compare.
+    if _roams(writer) and _roams(reader):
         return False
-    if writer.api != reader.api and not (_relays_state(writer) and _relays_state(reader)):
-        return True
-    if _roams(writer, reader):
-        return False
-    if writer.api != reader.api and not (writer.vendor and _has_servers(writer)):
-        return True
     server = writer.server or home_server(writer.model)
-    if server is None:
-        return writer.api != reader.api or _are_routed_apart(writer, reader)
-    return server != reader.server or _are_routed_apart(writer, reader)
+    if writer.api != reader.api:
+        is_relayed = writer.vendor and _relays_state(writer) and _relays_state(reader)
+        return not (is_relayed and _has_servers(writer) and server and server == reader.server)
+    if server is not None:
+        return server != reader.server or _are_routed_apart(writer, reader)
+    # The writer's server is unknown, so only the model's id can show that it is the reader's.
+    if reader.server and writer.model:
+        return not is_same_model(writer, reader)
+    return _are_routed_apart(writer, reader)
+
+
+def has_route(writer: Origin, api: str) -> bool:
+    """Whether a request over `api` could take a reply's opaque state back to its issuer."""
+    if writer.api == api:
+        return True
+    server = (writer.server or home_server(writer.model)) if APIS[api].has_servers else None
+    return not is_other_issuer(writer, Origin(api, writer.model, writer.vendor, server))
 
 
 def _has_servers(origin: Origin) -> bool:
@@ -40,15 +49,13 @@ def _has_servers(origin: Origin) -> bool:
 
 def _relays_state(origin: Origin) -> bool:
     format = format_of(origin.api, origin.vendor)
-    return format is not None and format.relays_state
+    return format is not None and format.relays_state(origin.vendor)
 
 
-def _roams(writer: Origin, reader: Origin) -> bool:
+def _roams(origin: Origin) -> bool:
     """On an API with one server, a model whose id hides its vendor is taken for Claude."""
-    return _relays_state(writer) and all(
-        (each.vendor or (None if _has_servers(each) else ROAMING_VENDOR)) == ROAMING_VENDOR
-        for each in (writer, reader)
-    )
+    vendor = origin.vendor or (None if _has_servers(origin) else ROAMING_VENDOR)
+    return vendor == ROAMING_VENDOR and _relays_state(origin)
 
 
 def _are_routed_apart(writer: Origin, reader: Origin) -> bool:

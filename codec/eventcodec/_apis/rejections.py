@@ -30,6 +30,7 @@ RejectionKind = Literal[
     "orphan_tool_result",
     "mixed_tool_results",
     "tools_not_defined",
+    "invalid_tool_definition",
     "invalid_tool_reference",
     "invalid_tool_input",
     "invalid_tool_id",

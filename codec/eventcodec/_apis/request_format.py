@@ -49,8 +49,8 @@ class RequestFormat(ABC):
     implied_message_fields: frozenset[str] = frozenset()
     """The same, of a message."""
 
-    relays_state = True
-    """Whether its opaque state is as the model's vendor issued it, and so can change API."""
+    makes_media = False
+    """Whether its replies can hold media."""
 
     cites_documents = False
     """Whether it has a form for a citation of one of the request's documents."""
@@ -60,6 +60,10 @@ class RequestFormat(ABC):
     def tool_name(self, name: str) -> str:
         """A legal name, which is the same for a tool and for its calls."""
         return legal_name(name, self.longest_tool_name)
+
+    def relays_state(self, vendor: str | None) -> bool:
+        """Whether it carries a vendor's opaque state as issued, so that this can change API."""
+        return True
 
     def signs(self, block: Block) -> bool:
         """Whether it has a place for a signature on this block, which is not reasoning."""

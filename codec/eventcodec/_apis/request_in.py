@@ -34,11 +34,12 @@ def take_options(fields: dict[str, Any], names: dict[str, str]) -> dict[str, Any
 def as_tool(api: str, members: dict[str, Any], schema: object) -> Tool | None:
     """The function that `members` and its schema define, or `None` if they define another tool."""
     name, description = members.get("name"), members.get("description") or ""
-    is_object = type(schema) is dict and schema.get("type", "object") == "object"
-    if not (is_object and if_kind(name, str) and type(description) is str):
+    if type(schema) is not dict or schema.get("type", "object") != "object":
+        return None
+    if not (name and type(name) is str and type(description) is str):
         return None
     rest = {key: value for key, value in members.items() if key not in ("name", "description")}
-    return Tool(name, description, schema, leftovers(api, rest))  # type: ignore[arg-type]
+    return Tool(name, description, schema, leftovers(api, rest))
 
 
 def tool_named(name: object, tools: list[Any]) -> Tool | None:

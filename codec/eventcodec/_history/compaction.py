@@ -64,7 +64,7 @@ class CompactionPlan(Struct, frozen=True):
         Pass `has_tools=True` only if the request will define the conversation's own tools.
         """
         entries = list(self.entries)
-        target = target_of(Log(entries).window(), api, model, vendor, options.get("server"))
+        target = target_of(Log(entries), api, model, vendor, options.get("server"))
         if options.get("tools") is not None:
             options["tools"] = list(options["tools"])
             has_tools = bool(options["tools"])

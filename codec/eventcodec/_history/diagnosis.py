@@ -133,8 +133,8 @@ _DIAGNOSES = (
     ),
     Diagnosis(
         "unsigned_reasoning",
-        f"Claude takes no reasoning without its signature. {_REPLAY} withholds it unless "
-        f"unsigned_reasoning=True. {_STATE_THE_MODEL}",
+        f"Reasoning, an image or a server tool's part has lost its signature. {_RESET}. Unsigned "
+        f"reasoning is withheld unless unsigned_reasoning=True. {_STATE_THE_MODEL}",
         "reset_reasoning",
     ),
     Diagnosis(
@@ -185,6 +185,11 @@ _DIAGNOSES = (
         "or pass has_tools=False to replay(), which then sends calls and results as text.",
     ),
     Diagnosis(
+        "invalid_tool_definition",
+        "A tool has another API's shape, or a name or schema that this one refuses. Give replay() "
+        "the tools as Tool objects, and leave strict off unless the schema is written for it.",
+    ),
+    Diagnosis(
         "invalid_tool_reference",
         "The history names a tool that the request lacks, or adds one that cannot be added. Send "
         "the tools that it was made with, or append a Checkpoint that covers that message.",
@@ -221,12 +226,13 @@ _DIAGNOSES = (
         f"put the Media after the ToolResult. For a result that is stored: {_RESET_MEDIA}.",
         "reset_media",
     ),
-    # Citations
     Diagnosis(
         "invalid_item_id",
-        f"An item's id is another server's, or comes twice. {_RESET}, which sends no earlier ids.",
+        "An item's id is another server's, comes twice, lacks its reasoning, or names nothing that "
+        f"is stored. {_RESET}, which sends no earlier ids.",
         "reset_reasoning",
     ),
+    # Citations
     Diagnosis(
         "stale_citation",
         "A citation points to a search result or document that is not in the request. Build the "

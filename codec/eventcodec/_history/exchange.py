@@ -8,11 +8,13 @@ from typing import Any
 from msgspec import Struct
 
 from eventcodec._apis.base import Api
+from eventcodec._apis.issuers import has_route
 from eventcodec._apis.members import as_object
 from eventcodec._apis.registry import APIS, ApiName, find_api, format_of
 from eventcodec._apis.request_format import RequestFormat
 from eventcodec._framing.decoder import as_bytes
 from eventcodec._history.request import find_format
+from eventcodec._history.transcript import writer_of
 from eventcodec._history.window import log_of
 from eventcodec._jsontext import copy_json, parse_json
 from eventcodec._repairs.citations import has_form
@@ -199,12 +201,22 @@ def write_messages(
             members = {} if is_decoded(entry) else _exact_fields(entry, format)
             for block in entry.content:
                 _check_form(block, format)
+            _check_route(entry, api)
             blocks = list(entry.content)
             echo_calls(blocks, echoes, format.name, format.echo)
             messages += format.write_turn(entry.role, blocks, members)
         except (ReplayError, StreamError, ToolInputError) as error:
             raise ReplayError(f"entry {position}: {error}") from None
     return messages
+
+
+def _check_route(message: Message, api: str) -> None:
+    writer = writer_of(message.origin)
+    if any(map(is_signed, message.content)) and not has_route(writer, api):
+        raise ReplayError(
+            f"the {api} API cannot take a signature back to {excerpt(writer.model)} on the "
+            f"{writer.api} API; replay() withholds it"
+        )
 
 
 def _exact_fields(owner: Any, format: RequestFormat) -> dict[str, Any]:

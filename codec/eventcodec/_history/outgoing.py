@@ -64,8 +64,10 @@ class Outgoing:
         """The position of the latest reply whose usage still holds, and the tokens it counted."""
         for position, message in self._since_checkpoint():
             opening = self._opening(position, message)
-            if opening == len(message.content) - 1:
-                break  # The service only compacted, so any usage is of what it replaced.
+            if opening is not None and (
+                opening == len(message.content) - 1 or _spares_its_reply(message, opening)
+            ):
+                break  # Its usage may count what the compaction replaced.
             if tokens := _tokens_after(message):
                 return None if self._has_lost_media(position) else (position, tokens)
             if opening is not None:
@@ -99,7 +101,9 @@ class Outgoing:
 
     def _as_sent(self, position: int, message: Message) -> Message:
         blocks = message.content
-        if opening := self._opening(position, message):
+        if (opening := self._opening(position, message)) and not _spares_its_reply(
+            message, opening
+        ):
             blocks = blocks[opening:]
         if self._window.resets and self._reasoning_resets.covers(position):
             blocks = tuple([block for block in blocks if not is_reasoning(block)])
@@ -110,7 +114,7 @@ class Outgoing:
     def _opening(self, position: int, message: Message) -> int | None:
         """The index of the block that is sent in place of all before it, if the message has one."""
         for index, block in enumerate(message.content):
-            if type(block) is Native and opens_conversation(block) and message.complete:
+            if type(block) is Native and _opens_conversation(block) and message.complete:
                 if self._reasoning_resets.covers(position) and describe(block, format_of).is_signed:
                     return None
                 return index if self._returns_to(block.api, message.origin or Origin()) else None
@@ -127,12 +131,16 @@ class Outgoing:
         )
 
 
-def opens_conversation(block: Native) -> bool:
+def _opens_conversation(block: Native) -> bool:
     return describe(block, format_of).role == "compaction"
 
 
+def _spares_its_reply(message: Message, opening: int) -> bool:
+    return describe(message.content[opening], format_of).spares_its_reply
+
+
 def _has_compaction(message: Message) -> bool:
-    return any(type(block) is Native and opens_conversation(block) for block in message.content)
+    return any(type(block) is Native and _opens_conversation(block) for block in message.content)
 
 
 def is_withheld(message: Message) -> bool:

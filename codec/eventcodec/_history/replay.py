@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -12,7 +11,7 @@ from eventcodec._apis.registry import ApiName, find_api, format_of
 from eventcodec._apis.request_format import RequestFormat
 from eventcodec._history.request import Request, find_format
 from eventcodec._history.transcript import Terms, Transcript, writer_of
-from eventcodec._history.window import Logged, Window, log_of
+from eventcodec._history.window import Log, Logged, log_of
 from eventcodec._models import is_same_model
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.settings import SettingsFit
@@ -53,7 +52,7 @@ def replay(
 
     - `vendor`: the model's vendor, where its id hides that.
     - `server`: who answers. By default, whoever last did for this model, or else its vendor.
-    - `has_tools`: false for a request that defines no tools, so that calls and results become text.
+    - `has_tools`: false for a request that defines no tools, to send calls and results as text.
     - `system`: a prompt that precedes the history's own.
     - `tools`: `Tool`s, a server's own tools as `Native`s, or dicts as `api` spells them. Giving
       them settles `has_tools`.
@@ -70,7 +69,7 @@ def replay(
         raise ArgumentError(f"cache must be a boolean, '5m' or '1h', not {excerpt(cache)}")
     log = log_of(history)
     window = log.window()
-    reader = target_of(window, api, model, vendor, server)
+    reader = target_of(log, api, model, vendor, server)
     format = find_format(api, reader.vendor)
     model_facts = resolve_facts(reader, api, facts)
     given = Settings(
@@ -87,6 +86,7 @@ def replay(
         reader,
         model_facts,
         fit.has_tools,
+        fit.keeps_calls,
         cache if isinstance(cache, str) else bool(cache),
         keep_unknown,
         unsigned_reasoning,
@@ -143,13 +143,11 @@ def _write_leading(
     return prompt, format.write_settings(settings, tools, model)
 
 
-def target_of(
-    window: Window, api: str, model: Model, vendor: str | None, server: str | None
-) -> Origin:
+def target_of(log: Log, api: str, model: Model, vendor: str | None, server: str | None) -> Origin:
     """The model that the caller names or, where streams name theirs, the last one to reply."""
     found = find_api(api)
     if model is UNSTATED and found.names_model:
-        for origin in _writers(window):
+        for origin in map(writer_of, log.origins()):
             spelling = format_of(origin.api, origin.vendor)
             if spelling is not None and api in (origin.api, spelling.name):
                 model, vendor = origin.model, vendor or origin.vendor
@@ -157,24 +155,18 @@ def target_of(
     target = make_origin(found, model, vendor, server)
     if not found.has_servers or (target.server and target.vendor):
         return target
-    own = (each for each in _writers(window) if each.api == api and is_same_model(each, target))
+    writers = map(writer_of, log.origins())
+    own = (each for each in writers if each.api == api and is_same_model(each, target))
     latest = next(own, target)  # A deployment's name hides its vendor, and its replies do not.
     server = target.server or latest.server or home_server(target.model)
     return make_origin(found, model, target.vendor or latest.vendor, server)
-
-
-def _writers(window: Window) -> Iterator[Origin]:
-    """The origins of a history's replies, the latest first."""
-    for _, message in chain(reversed(window.kept), reversed(window.covered)):
-        if message.origin is not None:
-            yield writer_of(message.origin)
 
 
 def facts_for(
     model: str | None, api: ApiName, vendor: str | None = None, *, server: str | None = None
 ) -> ModelFacts:
     """What we know of a model behind an API. `replay(..., facts=)` overrides it."""
-    origin = target_of(log_of(()).window(), api, model, vendor, server)
+    origin = target_of(Log(()), api, model, vendor, server)
     return find_format(api, origin.vendor).facts(origin)
 
 

@@ -32,6 +32,7 @@ class Terms(NamedTuple):
     model: Origin
     facts: ModelFacts
     has_tools: bool
+    keeps_calls: bool
     cache: CacheOption
     keep_unknown: bool
     unsigned_reasoning: bool
@@ -70,6 +71,7 @@ class Transcript:
             is_other_issuer=is_other_issuer,
             has_servers=APIS[str(terms.model.api)].has_servers,
             has_tools=terms.has_tools,
+            keeps_calls=terms.keeps_calls,
             cache=terms.cache,
             keep_unknown=terms.keep_unknown,
             unsigned_reasoning=terms.unsigned_reasoning,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, overload
 
 from eventcodec._repairs import placeholders
 from eventcodec.errors import ReplayError, excerpt
-from eventcodec.message import Checkpoint, Entry, Message, ResetMedia, ResetReasoning
+from eventcodec.message import Checkpoint, Entry, Message, Origin, ResetMedia, ResetReasoning
 
 if TYPE_CHECKING:
     from eventcodec._history.budget import KnownSize
@@ -68,6 +68,18 @@ class Log:
         self.transcripts: dict[object, Transcript] = {}
         self.known_size: KnownSize | None = None
         self._window: Window | None = None
+        self._origins: dict[Origin, None] = {}  # In the order of their latest replies.
+        self._origins_length = 0
+
+    def origins(self) -> list[Origin]:
+        """Who has replied, the latest first."""
+        origins, last = self._origins, None
+        for entry in self.entries[self._origins_length :]:
+            if type(entry) is Message and entry.origin is not None and entry.origin is not last:
+                last = entry.origin
+                origins[last] = origins.pop(last, None)
+        self._origins_length = len(self.entries)
+        return list(reversed(origins))
 
     def window(self) -> Window:
         """Apply the latest checkpoint. Raises `ReplayError` for a bad or unsound entry."""

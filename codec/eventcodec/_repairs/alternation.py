@@ -87,7 +87,7 @@ class Alternation(Rule):
         for turn in turns:
             if turn.is_leading():
                 ready.append(turn)
-            elif not turn.blocks and not turn.members:
+            elif not turn.blocks and not (turn.members and turn.role == "system"):
                 self.report("empty-message", turn, "it has nothing that can be sent")
                 if turn.role == "assistant":
                     self._end_request()  # As the request behind this reply was ended.

@@ -47,15 +47,17 @@ class ModelFacts(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     result_status: bool = True
     beside_results: Literal["anything", "text", "nothing"] = "text"
     """What may share a turn with tool results. "text" includes images."""
-    tool_ids: Literal["api", "plain", "nine"] = "plain"
-    """Whatever the API allows; letters, digits, `_` and `-`; or nine letters and digits."""
+    tool_ids: Literal["api", "plain", "nine", "numbered"] = "plain"
+    """Any that the API allows; `[\\w-]+`; nine letters and digits; or `functions.{name}:{n}`."""
+    undeclared_calls: bool = False
+    """Whether it takes past calls and results in a request that defines no tools."""
     tool_choices: tuple[str, ...] = ("auto", "required", "none", "tool")
     strict_tools: bool = True
 
     # Media
     media: tuple[str, ...] = ("image", "document", "audio", "video")
-    reply_media: bool = False
-    """Whether media that a model made goes back in its reply."""
+    reply_media: Literal["any", "signed", "none"] = "none"
+    """Which media may stand in a reply. What a model made otherwise follows its reply."""
     references: tuple[str, ...] = ("s3", "url", "file")
     """The places other than the request that media may come from."""
     result_media: tuple[str, ...] = ("image", "document", "video")

@@ -20,7 +20,7 @@ from eventcodec._mediatypes import (
     type_of_name,
 )
 from eventcodec._repairs import placeholders
-from eventcodec._repairs.rule import BlockRule, RuleName, TurnRule
+from eventcodec._repairs.rule import BlockRule, Rule, RuleName, TurnRule
 from eventcodec._repairs.target import Target
 from eventcodec._repairs.turn import MEDIA, Place, Turn
 from eventcodec.errors import excerpt
@@ -29,6 +29,38 @@ from eventcodec.message import Media, Text, ToolResult
 _DATA_URL = re.compile(r"data:([^,]*?)(;base64)?,(.*)", re.IGNORECASE | re.DOTALL)
 _GOOGLE_FILES = "https://generativelanguage.googleapis.com/"  # No other service may read them.
 _FROM_URL_SAFE = bytes.maketrans(b"-_", b"+/")
+
+
+class ReplyMedia(Rule):
+    """Media that a model made follows its reply as the user's, where a reply cannot hold it."""
+
+    def run(self, turns: list[Turn], final: bool) -> list[Turn]:
+        ready: list[Turn] = []
+        for turn in turns:
+            ready.append(turn)
+            if turn.kinds & MEDIA and turn.role == "assistant" and (moved := self._take(turn)):
+                ready.append(turn.spawn("user", [placeholders.BESIDE_MADE_MEDIA, *moved]))
+        return ready
+
+    def _take(self, turn: Turn) -> list[Media]:
+        moved: list[Media] = []
+        for position, block in enumerate(turn.blocks):
+            if type(block) is Media and self._must_move(block, turn):
+                reason = f"this reply cannot hold its {block.kind}"
+                self.report("moved-media", turn, reason, bool(block.signature))
+                turn.blocks[position] = Text(placeholders.MADE_MEDIA.format(kind=block.kind))
+                moved.append(replace(block, signature=None))
+        turn.restart(turn.blocks)
+        return moved
+
+    def _must_move(self, media: Media, turn: Turn) -> bool:
+        target, facts = self.target, self.target.facts
+        if media.kind not in facts.media or target.outline.media_resets.covers(turn.position):
+            return False
+        if facts.reply_media == "none":
+            writer = target.spelling_of(turn.origin.api, turn.origin.vendor)
+            return writer is not None and writer.makes_media
+        return facts.reply_media == "signed" and not (media.signature and target.takes_state(turn))
 
 
 class MediaForms(BlockRule):
@@ -42,7 +74,7 @@ class MediaForms(BlockRule):
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         is_taken = turn.role == "user" or (
-            turn.role == "assistant" and self.target.facts.reply_media
+            turn.role == "assistant" and self.target.facts.reply_media != "none"
         )
         if not is_taken or turn.place != "message":
             return self.withhold("misplaced-block", turn, f"only a user can send {block.kind}s")

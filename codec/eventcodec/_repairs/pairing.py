@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from eventcodec._repairs import placeholders
 from eventcodec._repairs.rule import Rule, Seen
 from eventcodec._repairs.target import Target
-from eventcodec._repairs.tool_blocks import legal_name, result_as_blocks
+from eventcodec._repairs.tool_blocks import SIGNED_ID, bare_id, legal_name, result_as_blocks
 from eventcodec._repairs.turn import CALL, RESULT, Turn
 from eventcodec.errors import excerpt
 from eventcodec.message import ToolCall, ToolResult
@@ -27,6 +27,7 @@ class Pairing(Rule):
     Without `merges`, it makes one turn of the results, and the other turns follow as they are.
     `punctuation` and `longest` are what the API allows in an id; with `trusts_issuer`, it allows
     any that it issued. `keeps_open` says whether a call, or a call with this result, may wait.
+    `has_call_elsewhere` says whether the server holds the call of a result that has none here.
     """
 
     def __init__(
@@ -37,18 +38,24 @@ class Pairing(Rule):
         longest: int = 64,
         merges: bool = True,
         trusts_issuer: bool = False,
+        has_call_elsewhere: Callable[[ToolResult], bool] | None = None,
     ) -> None:
         super().__init__(target)
-        allowed = re.escape(punctuation if target.facts.tool_ids == "api" else "_-")
-        is_nine = target.facts.tool_ids == "nine"
-        pattern = "[A-Za-z0-9]{9}" if is_nine else f"[A-Za-z0-9{allowed}]{{1,{longest}}}"
-        self._is_legal_id = re.compile(pattern).fullmatch
+        patterns = {
+            "api": f"[A-Za-z0-9{re.escape(punctuation)}]{{1,{longest}}}",
+            "plain": f"[A-Za-z0-9_-]{{1,{longest}}}",
+            "nine": "[A-Za-z0-9]{9}",
+            "numbered": "functions[.][A-Za-z0-9_-]+:[0-9]+",
+        }
+        self._is_legal_id = re.compile(patterns[target.facts.tool_ids]).fullmatch
+        self._has_call_elsewhere = has_call_elsewhere
         self._keeps_open = keeps_open
         self._longest = longest
         self._merges = merges
         self._trusts_issuer = trusts_issuer
         self._used_ids = Seen()
         self._attempts: dict[str, int] = {}  # For each stored id, how many others it has had.
+        self._numbered = 0
         self._running: dict[str, str] = {}  # From stored ids to sent ones.
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
@@ -157,10 +164,9 @@ class Pairing(Rule):
                 continue
             sent_id = stored_id = call.id
             if not call.server:
-                if used_ids.has(sent_id) or not (
-                    self._is_legal_id(sent_id) or self._is_own(call, reply)
-                ):
-                    sent_id = self._new_id(stored_id)
+                is_legal = self._is_legal_id(sent_id) and SIGNED_ID not in sent_id
+                if used_ids.has(sent_id) or not (is_legal or self._is_own(call, reply)):
+                    sent_id = self._new_id(call)
                     blocks[position] = replace(call, id=sent_id)
                     reason = f"{excerpt(stored_id)} is sent as {excerpt(sent_id)}"
                     self.report("tool-id", reply, reason)
@@ -173,23 +179,28 @@ class Pairing(Rule):
             sent_ids.reverse()
 
     def _is_own(self, call: ToolCall, reply: Turn) -> bool:
-        origin, model = reply.origin, self.target.model
-        is_same_place = origin.api == model.api and origin.server in (None, model.server)
-        return (
-            self._trusts_issuer
-            and bool(call.id)
-            and is_same_place
-            and not self.target.is_foreign(reply)
-        )
+        target, origin = self.target, reply.origin
+        if not (self._trusts_issuer and call.id and origin.api == target.model.api):
+            return False
+        if origin.server not in (None, target.model.server):
+            return False
+        return target.takes_state(reply) if SIGNED_ID in call.id else not target.is_foreign(reply)
 
-    def _new_id(self, stored_id: str) -> str:
-        while True:
-            attempt = self._attempts[stored_id] = self._attempts.get(stored_id, 0) + 1
-            digest = sha256(f"{attempt}:{stored_id}".encode()).hexdigest()[:9]
-            if self.target.facts.tool_ids != "nine":
-                digest = f"{legal_name(stored_id, self._longest - 10)}_{digest}"
-            if not self._used_ids.has(digest):
-                return digest
+    def _new_id(self, call: ToolCall) -> str:
+        while self._used_ids.has(id := self._next_id(call)):
+            pass
+        return id
+
+    def _next_id(self, call: ToolCall) -> str:
+        form = self.target.facts.tool_ids
+        if form == "numbered":
+            self._numbered += 1
+            return f"functions.{call.name}:{self._numbered - 1}"
+        attempt = self._attempts[call.id] = self._attempts.get(call.id, 0) + 1
+        digest = sha256(f"{attempt}:{call.id}".encode()).hexdigest()[:9]
+        if form == "nine":
+            return digest
+        return f"{legal_name(bare_id(call.id), self._longest - 10)}_{digest}"
 
     def _place_result(
         self, result: Any, turn: Turn, awaited: Awaited, results: list[Any], others: list[Any]
@@ -197,9 +208,12 @@ class Pairing(Rule):
         stored_id = result.call_id
         sent_ids = awaited.get(stored_id)
         sent_id = sent_ids.pop() if sent_ids else self._running.pop(stored_id, None)
+        keeps_calls, is_elsewhere = self.target.keeps_calls, self._has_call_elsewhere
+        if sent_id is None and keeps_calls and is_elsewhere is not None and is_elsewhere(result):
+            sent_id = stored_id
         if sent_id is None:
             reason = f"the result for {excerpt(stored_id)} is sent as text"
-            self.report("orphan-result" if self.target.has_tools else "no-tools", turn, reason)
+            self.report("orphan-result" if keeps_calls else "no-tools", turn, reason)
             others += result_as_blocks(result, self.target)
             return
         if result.extra and self._keeps_open is not None and self._keeps_open(result):

@@ -2,33 +2,45 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from eventcodec._repairs import placeholders
 from eventcodec._repairs.rule import Rule, TurnRule
 from eventcodec._repairs.target import Target
-from eventcodec._repairs.turn import CALL, OUTSIDE_HISTORY, Turn, is_blank
+from eventcodec._repairs.turn import CALL, OUTSIDE_HISTORY, Turn, is_empty
 from eventcodec.message import NO_EXTRA, Text
 
 
 class Gaps(TurnRule):
-    """Text that is empty goes, with the gaps that other rules have left. Whitespace stays."""
+    """Text that is empty goes, with the gaps that other rules have left. Whitespace stays.
+
+    `is_needed` says whether other blocks depend on an empty text.
+    """
+
+    def __init__(self, target: Target, is_needed: Callable[[Any], bool] = lambda _: False) -> None:
+        super().__init__(target)
+        self._is_needed = is_needed
 
     def fit_turn(self, turn: Turn) -> None:
-        for block in turn.blocks:
-            if is_blank(block):
-                turn.blocks = [each for each in turn.blocks if not self._is_gap(each)]
-                return
-
-    def _is_gap(self, block: Any) -> bool:
-        return is_blank(block) and not block.text
+        if any(map(is_empty, turn.blocks)):
+            turn.blocks = [b for b in turn.blocks if not is_empty(b) or self._is_needed(b)]
 
 
 class Sequence(Rule):
-    """With `user_leads`, a user's turn must open the request, and precede a reply with calls."""
+    """With `user_leads`, a user's turn must open the request, and precede a reply with calls.
 
-    def __init__(self, target: Target, user_leads: bool = False) -> None:
+    `is_prefill` says whether a reply is marked to be continued, which any model can then do.
+    """
+
+    def __init__(
+        self,
+        target: Target,
+        user_leads: bool = False,
+        is_prefill: Callable[[Turn], bool] = lambda _: False,
+    ) -> None:
         super().__init__(target)
+        self._is_prefill = is_prefill
         self._user_leads = user_leads
         self._last: Turn | None = None
 
@@ -56,7 +68,9 @@ class Sequence(Rule):
 
     def _end_request(self, ready: list[Turn]) -> None:
         last = self._last
-        if last is not None and last.role == "assistant" and not self.target.facts.prefill:
+        if last is None or last.role != "assistant":
+            return
+        if not (self.target.facts.prefill or self._is_prefill(last)):
             self._insert_user(last, "the model cannot continue this reply", ready)
 
     def _insert_user(self, cause: Turn, reason: str, ready: list[Turn]) -> None:

@@ -35,6 +35,7 @@ class SettingsFit:
         self._sent_names: dict[str, str] = {}  # From the name that each tool was given.
         tools = None if given.tools is None else self._fit_tools(given.tools)
         self.has_tools = has_tools if tools is None else bool(tools)
+        self.keeps_calls = self.has_tools or (has_tools and facts.undeclared_calls)
         temperature, top_p = self._fit_sampling(given.temperature, given.top_p)
         stop = self._fit_stop(given.stop)
         self.settings = Settings(

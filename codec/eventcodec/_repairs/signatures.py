@@ -52,7 +52,7 @@ class Issuers(TurnRule):
 
     kinds = _MAY_BE_SIGNED
 
-    def __init__(self, target: Target, carries: Callable[[Any], bool]) -> None:
+    def __init__(self, target: Target, carries: Callable[[Any, Turn], bool]) -> None:
         super().__init__(target)
         self._carries = carries
 
@@ -65,6 +65,10 @@ class Issuers(TurnRule):
                 if found is not None:
                     self.report(found[0], turn, found[1], True)
                     blocks[position] = _unsigned(block)
+            elif type(block) is ToolResult and any(map(is_signed, block.content)):
+                self.report("misplaced-block", turn, "a result cannot hold a signature", True)
+                content = [_unsigned(each) if is_signed(each) else each for each in block.content]
+                blocks[position] = replace(block, content=tuple(content))
 
     def _problem(self, block: Any, turn: Turn) -> tuple[RuleName, str] | None:
         if turn.role != "assistant":
@@ -104,7 +108,7 @@ class Issuers(TurnRule):
             return "the model rejects redacted reasoning"
         elif facts.redacted_reasoning == "model" and _name(turn.origin) != _name(target.model):
             return "the model takes only its own redacted reasoning"
-        return None if self._carries(block) else f"the {target.api} API has no place for it"
+        return None if self._carries(block, turn) else f"the {target.api} API has no place for it"
 
 
 def _is_stray(writer: Origin, target: Target) -> bool:

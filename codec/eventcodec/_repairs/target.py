@@ -60,7 +60,7 @@ class Spelling(Protocol):
     def implied_message_fields(self) -> frozenset[str]: ...
 
     @property
-    def relays_state(self) -> bool: ...
+    def makes_media(self) -> bool: ...
 
     @property
     def cites_documents(self) -> bool: ...
@@ -133,6 +133,8 @@ class Target(Struct, frozen=True, kw_only=True):
     is_other_issuer: Callable[[Origin, Origin], bool]
     has_servers: bool
     has_tools: bool
+    keeps_calls: bool
+    """Whether past calls and results stay what they are, and do not become text."""
     cache: CacheOption
     keep_unknown: bool
     unsigned_reasoning: bool
@@ -143,3 +145,8 @@ class Target(Struct, frozen=True, kw_only=True):
     def is_foreign(self, turn: Turn) -> bool:
         """Whether a turn's opaque state is not the target's to read."""
         return self.is_other_issuer(turn.origin, self.model)
+
+    def takes_state(self, turn: Turn) -> bool:
+        """Whether a reply is the target's own, whole, and not reset."""
+        is_reset = self.outline.reasoning_resets.covers(turn.position)
+        return turn.message.complete and not is_reset and not self.is_foreign(turn)

@@ -15,7 +15,17 @@ from eventcodec._repairs import placeholders
 from eventcodec._repairs.rule import BlockRule, TurnRule
 from eventcodec._repairs.surrogates import well_formed
 from eventcodec._repairs.target import Target
-from eventcodec._repairs.turn import CALL, GAP, JSON, RESULT, SERVER, Place, Turn, is_blank
+from eventcodec._repairs.turn import (
+    CALL,
+    GAP,
+    JSON,
+    RESULT,
+    SERVER,
+    Place,
+    Turn,
+    is_blank,
+    is_empty,
+)
 from eventcodec._repairs.untyped import own_fields
 from eventcodec.errors import ReplayError, ToolInputError, excerpt
 from eventcodec.limits import DEPTH_CEILING
@@ -33,6 +43,13 @@ from eventcodec.message import (
 _find_illegal = re.compile(r"[^A-Za-z0-9_-]").search
 _replace_illegal = re.compile(r"[^A-Za-z0-9_-]").sub
 _LONGEST_INT = 14_000  # Bits. Python writes no more than 4,300 digits by default.
+
+SIGNED_ID = "__thought__"
+"""In a call's id, what parts it from a signature that a gateway has appended."""
+
+
+def bare_id(id: str) -> str:
+    return id.partition(SIGNED_ID)[0]
 
 
 def legal_name(name: str, longest: int) -> str:
@@ -55,15 +72,15 @@ class Calls(BlockRule):
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         if turn.role != "assistant":
             self.report("misplaced-block", turn, f"a {turn.role} message cannot make a tool call")
-        elif not self.target.has_tools:
+        elif not self.target.keeps_calls:
             self.report("no-tools", turn, f"the call {excerpt(block.id)} is sent as text")
         else:
             call = self._fit_input(block, turn)
             is_fit = call.name in self._legal_names or call.server
             return call if is_fit else self._fit_name(call, turn)
         arguments = block.arguments or "{}"
-        text = placeholders.CALL_AS_TEXT.format(id=block.id, name=block.name, arguments=arguments)
-        return Text(text)
+        id = bare_id(block.id)
+        return Text(placeholders.CALL_AS_TEXT.format(id=id, name=block.name, arguments=arguments))
 
     def _fit_name(self, call: ToolCall, turn: Turn) -> ToolCall:
         legal = self.target.spelling.tool_name(call.name) or placeholders.TOOL_NAME
@@ -143,7 +160,7 @@ class Results(TurnRule):
                 content.append(block)
             elif block is GAP:
                 continue
-            elif not block.text and self._need_content and not result.is_error:  # type: ignore[union-attr]
+            elif is_empty(block) and self._need_content and not result.is_error:
                 content.append(block)
             else:
                 self.report("blank-text", turn, f"in the result of {excerpt(result.call_id)}")
@@ -172,7 +189,7 @@ class Results(TurnRule):
 def result_as_blocks(result: ToolResult, target: Target) -> list[Block]:
     """A result as ordinary content: one text, then its media."""
     heading = placeholders.ERROR_AS_TEXT if result.is_error else placeholders.RESULT_AS_TEXT
-    lines = [heading.format(id=result.call_id)]
+    lines = [heading.format(id=bare_id(result.call_id))]
     media = []
     for block in result.content:
         if type(block) is Media:

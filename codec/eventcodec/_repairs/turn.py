@@ -147,3 +147,7 @@ def is_blank(block: Any) -> bool:
         return False
     text = block.text
     return (not text or text.isspace()) and not block.signature
+
+
+def is_empty(block: Any) -> bool:
+    return is_blank(block) and not block.text

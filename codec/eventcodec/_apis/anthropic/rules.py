@@ -65,12 +65,13 @@ def rules_for(target: Target) -> list[Rule]:
         replies.Takeovers(target),
         server_tools.OpenServerCalls(target),
         alternation.Instructions(target),
+        media.ReplyMedia(target),
         # Which blocks go.
         untyped.Natives(target),
         server_tools.ServerWork(target),
         media.MediaForms(target, carries_media),
         citations.Citations(target),
-        signatures.Issuers(target, carries_signature),
+        signatures.Issuers(target, lambda block, _: carries_signature(block)),
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.

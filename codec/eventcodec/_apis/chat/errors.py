@@ -86,6 +86,7 @@ WORDINGS: Wordings = {
     ),
     "unsupported_media": (
         "unsupported content[].type",
+        "with an application/pdf MIME type",
         "Image input is not enabled",
         "does not support multimodal",
         "expected to be either text or image_url",
@@ -97,6 +98,9 @@ WORDINGS: Wordings = {
     ),
     "unsupported_reasoning": (
         "'reasoning_content' is unsupported",
+        "'reasoning_details' is unsupported",
+        "'thinking_blocks' is unsupported",
+        "'extra_content' is unsupported",
         "reasoning is not supported with this model",
     ),
     "missing_reasoning": ("reasoning_content is missing", "must be passed back to the API"),
@@ -118,5 +122,9 @@ WORDINGS: Wordings = {
         "does not support 'developer'",
         "System message must be at the beginning",
     ),
-    "empty_message": ("tool_calls': empty array", "expected a string, got null"),
+    "empty_message": (
+        "tool_calls': empty array",
+        "content': empty array",
+        "expected a string, got null",
+    ),
 }

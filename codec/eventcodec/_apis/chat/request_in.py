@@ -136,12 +136,13 @@ def read_request(body: dict[str, Any]) -> RequestParts:
 
 
 def _read_tool(value: object) -> Tool | Native:
-    match as_object(value, "a tool"):
+    spelled = as_object(value, "a tool")
+    match spelled:
         case {"type": "function", "function": dict(function), **rest} if not rest:
             members = without_nulls(without(function, ("parameters",)))
             if tool := as_tool(API, members, function.get("parameters") or {}):
                 return tool
-    return Native(API, value)  # type: ignore[arg-type]
+    return Native(API, spelled)
 
 
 def read_ending(message: Message) -> Ending | None:
@@ -189,7 +190,8 @@ def _read_result(message: dict[str, Any], is_legacy: bool) -> ToolResult:
         call_id = made_up_id(take(message, "name", str))
     else:
         call_id = take(message, "tool_call_id", str)
-    content = take_content(message)
-    if not all(isinstance(block, ResultBlock) for block in content):
+    blocks = take_content(message)
+    content = [block for block in blocks if isinstance(block, ResultBlock)]
+    if len(content) < len(blocks):
         raise wrong_member("a tool's content", "text or media", "thinking")
-    return ToolResult(call_id, content, False, leftovers(API, without_blanks(message)))  # type: ignore[arg-type]
+    return ToolResult(call_id, content, False, leftovers(API, without_blanks(message)))

@@ -61,6 +61,7 @@ class ChatRequests(RequestFormat):
         {"field", "mirror", "type", "format", "index", "id", "refusal", "name"}
     )
     implied_message_fields = frozenset({"role", "created", "service_tier", "system_fingerprint"})
+    makes_media = True
 
     def facts(self, model: Origin) -> ModelFacts:
         return rules.facts_of(model)
@@ -70,6 +71,9 @@ class ChatRequests(RequestFormat):
 
     def rules(self, target: Target) -> list[Rule]:
         return rules.rules_for(target)
+
+    def relays_state(self, vendor: str | None) -> bool:
+        return vendor in ("anthropic", "google")
 
     def signs(self, block: Block) -> bool:
         return type(block) is not Media
@@ -128,6 +132,8 @@ class ChatRequests(RequestFormat):
                 parts.append(self.write_block(block))
                 if kind is Text and block.signature:
                     message.update(_signed(block.signature))
+                for citation in block.citations if kind is Text else ():
+                    message.setdefault("annotations", []).append(copy(citation.extra[API]))
         if messages and not parts and len(message) == 2:
             return messages
         content = _content(parts, role)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import string
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -38,15 +38,17 @@ from eventcodec._repairs.rule import BlockRule, Rule
 from eventcodec._repairs.surrogates import Surrogates
 from eventcodec._repairs.target import NativeInfo, Target
 from eventcodec._repairs.turn import (
+    CITED,
     EXTRA,
     REASONING,
     Place,
     Turn,
     is_reasoning,
+    is_signed,
     members_of,
     with_members,
 )
-from eventcodec.message import Media, Native, Origin, RedactedReasoning, Text, ToolResult
+from eventcodec.message import Media, Native, Origin, RedactedReasoning, Text, ToolCall, ToolResult
 
 OPENAIS = ("openai", "azure")
 IMAGE_FORMATS = ("png", "jpeg", "gif", "webp")
@@ -55,7 +57,6 @@ IMAGE_FORMATS = ("png", "jpeg", "gif", "webp")
 def rules_for(target: Target) -> list[Rule]:
     facts, server = target.facts, target.model.server
     is_claude = target.model.vendor == "anthropic"
-    points = CacheControl(API)
     return [
         # Which replies go back.
         replies.FailedReplies(target),
@@ -63,18 +64,17 @@ def rules_for(target: Target) -> list[Rule]:
         untyped.Retyping(target),
         replies.Takeovers(target),
         alternation.Instructions(target),
+        media.ReplyMedia(target),
         # Which blocks go.
         untyped.Natives(target),
         server_tools.ServerWork(target),
         media.MediaForms(target, carries_media),
         citations.Citations(target),
-        signatures.Issuers(
-            target, lambda block: _carries_state(block, is_claude and server in _GATEWAYS)
-        ),
+        signatures.Issuers(target, partial(_carries_state, target.model)),
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.
-        untyped.MessageFields(target, lambda turn, name: _is_sent(name, server)),
+        untyped.MessageFields(target, partial(_is_sent, server)),
         untyped.BlockFields(target, lambda block: block),
         Surrogates(target),
         citations.BareDocuments(target),
@@ -82,9 +82,10 @@ def rules_for(target: Target) -> list[Rule]:
         tool_blocks.JsonValues(target, objects_only=False),
         tool_blocks.Results(target, need_content=True),
         alternation.Blanks(target) if is_claude or facts.alternates else sequence.Gaps(target),
+        ServerFields(target),
         signatures.RequiredReasoning(target, blank=" "),
         signatures.SignedCalls(target, STAND_IN),
-        Spellings(target),
+        ReasoningFields(target),
         # In what order.
         Pairing(
             target,
@@ -96,8 +97,8 @@ def rules_for(target: Target) -> list[Rule]:
         media.ResultMedia(target),
         alternation.Alternation(target, documents_need_text=False)
         if facts.alternates
-        else sequence.Sequence(target),
-        *([cache.NewPoints(target, points)] if facts.cache_points else []),
+        else sequence.Sequence(target, is_prefill=_is_prefill),
+        *([cache.NewPoints(target, CacheControl(API))] if facts.cache_points else []),
         sequence.PromptMessages(target),
     ]
 
@@ -105,13 +106,13 @@ def rules_for(target: Target) -> list[Rule]:
 # Servers and models
 
 # Where each server takes reasoning. Any other gets it back in the field that it came in.
-_FIELDS = {
+_FIELDS: dict[str | None, str] = {
     **dict.fromkeys(("deepseek", "moonshot", "zai"), USUAL_FIELD),
     **dict.fromkeys(("groq", "cerebras"), "reasoning"),
     "mistral": THINKING_PARTS,
 }
 # Where each gateway takes Claude's signatures.
-_GATEWAYS = {
+_GATEWAYS: dict[str | None, str] = {
     **dict.fromkeys(("openrouter", "vercel-gateway", "snowflake"), DETAILS),
     "litellm": THINKING_BLOCKS,
 }
@@ -121,11 +122,19 @@ _COMMON: dict[str, Any] = {
     "result_status": False,
     "beside_results": "anything",
     "tool_ids": "api",
+    "undeclared_calls": True,
     "references": ("url", "file"),
     "result_media": (),
     "citations": False,
     "cache_points": False,
     "highest_temperature": 2,
+}
+_MISTRALS = {
+    "tool_ids": "nine",
+    "prefill": False,
+    "system_messages": False,
+    "alternates": True,
+    "beside_results": "nothing",
 }
 # GPT's and Grok's rows are the same over Responses.
 REASONERS: tuple[Row, ...] = (
@@ -140,11 +149,13 @@ _BY_VENDOR: tuple[Row, ...] = (
     ("openai", "^(gpt-oss|gpt-3|o1-mini|o3-mini)", {"media": ()}),
     ("openai", "^o1-(mini|preview)", {"system_prompt": "none", "system_messages": False}),
     ("anthropic", "", {"tool_ids": "plain", "cache_points": True, "highest_temperature": 1}),
-    ("anthropic", "", {"caches_any_document": True}),
+    ("anthropic", "", {"caches_any_document": True, "own_reasoning": False}),
+    ("anthropic", "", {"undeclared_calls": False}),  # A gateway may pass the request to Converse.
+    ("moonshot", "^kimi-k2", {"tool_ids": "numbered"}),
     ("google", "^gemini-([3-9]|flash|pro)", {"signed_calls": True}),
-    ("qwen|google", "^(qwen|gemma)", {"system_prompt": "one", "system_messages": False}),
-    ("mistral", "", {"tool_ids": "nine", "prefill": False, "system_messages": False}),
-    ("mistral", "", {"alternates": True, "beside_results": "nothing"}),
+    (".*", "^(qwen|gemma)", {"system_prompt": "one", "system_messages": False}),
+    ("mistral", "", _MISTRALS),
+    ("", "mi[sx]tral", _MISTRALS),  # As local servers name them.
 )
 _BY_SERVER: tuple[Row, ...] = (
     ("openai|azure", r"^(gpt-(?!oss)|o\d|chatgpt)", {"own_reasoning": False}),
@@ -158,6 +169,7 @@ _BY_SERVER: tuple[Row, ...] = (
     ("moonshot", "", {"media": ("image", "video"), "reasoning_beside_calls": True}),
     ("moonshot|zai", "", {"highest_temperature": 1}),
     ("groq|cerebras|xai|ollama", "^(?!gpt-oss)", {"media": ("image",)}),
+    ("groq|cerebras", "^(llama|kimi-k2-instruct)", {"own_reasoning": False}),
     ("groq", "^compound", {"media": ()}),
     ("baseten", "^deepseek", {"media": ()}),
     ("llamacpp", "^(?!gpt-oss)", {"media": ("image", "audio")}),
@@ -194,44 +206,76 @@ def carries_media(medium: Media) -> bool:
     )
 
 
-def _carries_state(block: Any, takes_claudes: bool) -> bool:
+def _carries_state(model: Origin, block: Any, turn: Turn) -> bool:
+    is_claude = model.vendor == "anthropic"
+    if type(block) is Text:  # A message has a place for one signature.
+        signed = (each for each in reversed(turn.blocks) if type(each) is Text and each.signature)
+        return not is_claude and block is next(signed)
     if not is_reasoning(block):
-        return type(block) is not Media
+        return not is_claude and type(block) is ToolCall
     if type(block) is RedactedReasoning and as_text(block.data) is None:
         return False
-    return takes_claudes or API in block.extra
+    if is_claude and model.server in _GATEWAYS:
+        return True
+    field = members_of(block, API).get("field")
+    is_own = turn.origin.server in (None, model.server)
+    return is_own and field is not None and field == _FIELDS.get(model.server, field)
 
 
-def _is_sent(name: str, server: str | None) -> bool:
+_PREFILL_MARKS = ("prefix", "partial")  # Mistral's and DeepSeek's; Kimi's and Qwen's.
+
+
+def _is_sent(server: str | None, turn: Turn, name: str) -> bool:
     """Of a message's own fields. Only OpenAI's servers surely know the developer's role."""
-    return name in ("name", "cache_control", "prefix", "partial") or (
-        name == "role" and server in OPENAIS
-    )
+    if name == "role":
+        return server in OPENAIS and turn.role == "system"
+    return name in ("name", "cache_control", *_PREFILL_MARKS)
+
+
+def _is_prefill(turn: Turn) -> bool:
+    return any(map((turn.members or {}).get, _PREFILL_MARKS))
 
 
 def describe(native: Native) -> NativeInfo:
     return NativeInfo(places=("system", "instruction", "message"), is_signed=DETAILS in native.data)
 
 
-class Spellings(BlockRule):
-    """Notes on each block how this server spells it, which no report needs to mention."""
+class ServerFields(BlockRule):
+    """A reply's untyped fields are its server's, and may hold state such as a signature."""
 
-    kinds = REASONING | EXTRA
+    kinds = EXTRA | CITED
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
-        server = self.target.model.server
-        members = members_of(block, API)
-        if type(block) is Native:
+        if type(block) is Native or is_reasoning(block):
             return block
-        if not is_reasoning(block):
-            is_kept = server in OPENAIS or not self.target.is_foreign(turn)
-            unwanted = ("cache_control",) * (bool(self.target.cache) or server in OPENAIS)
-            unwanted += () if is_kept or turn.role != "assistant" else tuple(members)
-            unwanted += () if server in OPENAIS else ("refusal",)
-            return with_members(block, API, without(members, unwanted))
-        is_signed = type(block) is RedactedReasoning or block.signature
-        field = (_GATEWAYS if is_signed else _FIELDS).get(server or "")
-        if field is None or field == members.get("field", USUAL_FIELD):
+        if type(block) is Text and block.citations:
+            block = replace(block, citations=())  # Only a response has annotations.
+        target, members = self.target, dict(members_of(block, API))
+        is_openai = target.model.server in OPENAIS
+        if not is_openai:
+            members.pop("refusal", None)
+        # The caller who asks for new cache points needs no report of the old.
+        if (target.cache or is_openai) and members.pop("cache_control", None) and not target.cache:
+            self.report("cache-point", turn, "the server places its own")
+        if turn.role == "assistant" and not target.takes_state(turn):
+            if not is_openai and target.is_foreign(turn):
+                members.pop("type", None)  # A free-text call goes as a function's.
+            if private := tuple(members.keys() - {"type", "refusal", "cache_control"}):
+                self.report(
+                    "foreign-content", turn, "a block goes without its server's fields", True
+                )
+                members = without(members, private)
+        return with_members(block, API, members)
+
+
+class ReasoningFields(BlockRule):
+    """Notes the field in which this server takes reasoning, which no report needs to mention."""
+
+    kinds = REASONING
+
+    def fit(self, block: Any, place: Place, turn: Turn) -> Any:
+        field = (_GATEWAYS if is_signed(block) else _FIELDS).get(self.target.model.server)
+        if field is None or field == members_of(block, API).get("field", USUAL_FIELD):
             return block
         format = {"format": "anthropic-claude-v1"} if field == DETAILS else {}
         return with_members(block, API, {"field": field, **format})

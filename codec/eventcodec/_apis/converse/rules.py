@@ -55,12 +55,13 @@ def rules_for(target: Target) -> list[Rule]:
         replies.Takeovers(target),
         server_tools.OpenServerCalls(target),
         alternation.Instructions(target),
+        media.ReplyMedia(target),
         # Which blocks go.
         untyped.Natives(target),
         server_tools.ServerWork(target),
         media.MediaForms(target, carries_media),
         citations.Citations(target),
-        signatures.Issuers(target, is_reasoning),
+        signatures.Issuers(target, lambda block, _: is_reasoning(block)),
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.

@@ -61,9 +61,18 @@ WORDINGS: Wordings = {
         "Thought signature is not valid",
         "thought_signature' (TYPE_BYTES), Base64 decoding failed",
     ),
-    "missing_reasoning": ("missing a thought_signature", "missing thought_signature"),
+    "unsigned_reasoning": (
+        "part is missing a thought_signature",
+        "part is missing thought_signature",
+    ),
+    "missing_reasoning": ("missing a thought_signature",),
     "missing_tool_result": ("number of function response parts is equal to",),
     "orphan_tool_result": ("function response turn comes immediately after",),
+    "invalid_tool_definition": (
+        "Invalid function name",
+        "function declarations can be specified",
+        "].function_declarations[",
+    ),
     "invalid_tool_name": ("Name cannot be empty",),
     "invalid_json_result": ("Proto field is not repeating", "does not match to a display_name"),
     "unsupported_result_content": (
@@ -73,6 +82,7 @@ WORDINGS: Wordings = {
     "first_message_not_user": ("function call turn comes immediately after",),
     "prefill_unsupported": ("Requests ending with a model turn",),
     "invalid_role": ("Please use a valid role",),
+    "misplaced_block": ("system instruction can only contain text",),
     "blank_text": ("empty text parameter",),
     "empty_message": (
         "parts must not be empty",

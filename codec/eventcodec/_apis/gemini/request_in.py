@@ -160,16 +160,18 @@ def read_messages(contents: Iterable[dict[str, Any]], origin: Origin) -> list[Me
     """The SDK's chats keep a content for each chunk of a reply, so a run of them is one."""
     turns: list[tuple[Role, list[Block], dict[str, Any]]] = []
     unanswered: dict[object, deque[str]] = {}  # The ids of the last reply's calls, by name.
-    for position, fields in enumerate(contents):
+    replies = 0
+    for fields in contents:
         content = in_wire_spelling(fields)
         role = _take_role(content)
         if role != "assistant" or not turns or turns[-1][0] != role:
             turns.append((role, [], content))
-            unanswered = {} if role == "assistant" else unanswered
+            if role == "assistant":
+                unanswered, replies = {}, replies + 1
         blocks = turns[-1][1]
         for part in _take_parts(content):
             block = Text(part) if type(part) is str else read_part(part)
-            blocks.append(_identified(block, (position, len(blocks)), unanswered))
+            blocks.append(_identified(block, (replies, len(blocks)), unanswered))
     return [
         Message(role, blocks, origin if role == "assistant" else None, extra=leftovers(API, rest))
         for role, blocks, rest in turns
@@ -200,6 +202,6 @@ def _identified(block: Block, place: object, unanswered: dict[object, deque[str]
     elif type(block) is ToolResult:
         name = block.extra.get(API, {}).get("name")
         ids = unanswered.get(name)
-        first = ids.popleft() if ids else made_up_id(place, name)
+        first = ids.popleft() if ids else made_up_id(place, name, "stray")
         block = block if block.call_id else replace(block, call_id=first)
     return block

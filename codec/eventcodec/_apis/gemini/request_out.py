@@ -51,6 +51,7 @@ from eventcodec.message import (
 class GeminiRequests(RequestFormat):
     name = API
     implied_fields = frozenset({"name"})
+    makes_media = True
 
     def facts(self, model: Origin) -> ModelFacts:
         return rules.facts_of(model)
@@ -64,6 +65,9 @@ class GeminiRequests(RequestFormat):
     def tool_name(self, name: str) -> str:
         return rules.tool_name(name)
 
+    def relays_state(self, vendor: str | None) -> bool:
+        return vendor == "google"
+
     def signs(self, block: Block) -> bool:
         return True
 
@@ -71,17 +75,14 @@ class GeminiRequests(RequestFormat):
         return rules.echo(call)
 
     def body(self, request: Written, fields: JsonObject) -> bytes:
-        prompt = {"systemInstruction": {"parts": request.system}}
-        members = without(
-            beside_messages(request, fields, prompt), ("model",)
-        )  # That is in the URL.
-        return body_with_messages(request, members)
+        members = beside_messages(request, fields, _prompt(request))
+        return body_with_messages(request, without(members, ("model",)))  # That is in the URL.
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
         """The SDK takes all but the model and the contents in one `config`."""
         if unknown := sorted(fields.keys() - {"model", "config"}):
             raise ArgumentError(f"Gemini's SDK takes {unknown[0]!r} only inside config={{...}}")
-        members = beside_messages(request, {}, {"systemInstruction": {"parts": request.system}})
+        members = beside_messages(request, {}, _prompt(request))
         generation = members.pop("generationConfig", {})
         config = merged(
             _in_snake_case(members | generation),
@@ -115,10 +116,9 @@ class GeminiRequests(RequestFormat):
         )
 
     def _declare(self, tool: Tool) -> JsonObject:
-        typed = those_set(
-            name=tool.name, description=tool.description, parametersJsonSchema=tool.schema
+        return self.fields_of(tool) | those_set(
+            name=tool.name, description=tool.description, parametersJsonSchema=copy(tool.schema)
         )
-        return self.fields_of(tool) | copy(typed)  # type: ignore[no-any-return]
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
         """Nothing may follow results in their content."""
@@ -180,6 +180,10 @@ class GeminiRequests(RequestFormat):
             | those_set(parts=media)
             | _id(result.call_id, members)
         )
+
+
+def _prompt(request: Written) -> JsonObject:
+    return {"systemInstruction": {"parts": request.system}}
 
 
 def _id(id: str, members: JsonObject) -> JsonObject:

@@ -52,12 +52,13 @@ def rules_for(target: Target) -> list[Rule]:
         untyped.Retyping(target),
         replies.Takeovers(target),
         alternation.Instructions(target),
+        media.ReplyMedia(target),
         # Which blocks go.
         untyped.Natives(target),
         server_tools.ServerWork(target),
         media.MediaForms(target, carries_media),
         citations.Citations(target),
-        signatures.Issuers(target, lambda block: type(block) is not RedactedReasoning),
+        signatures.Issuers(target, lambda block, _: type(block) is not RedactedReasoning),
         signatures.Resets(target),
         # In what form.
         untyped.MessageFields(target, None),
@@ -86,7 +87,8 @@ _COMMON: dict[str, Any] = {
     "prefill": False,
     "tool_ids": "api",
     "strict_tools": False,
-    "reply_media": True,
+    "undeclared_calls": True,
+    "reply_media": "any",
     "references": ("url", "google"),
     "result_media": ("image", "document"),
     "citations": False,
@@ -97,6 +99,7 @@ _COMMON: dict[str, Any] = {
 _ROWS: tuple[Row, ...] = (
     (".*", r"^(gemini-[12]|gemma)", {"signed_calls": False, "result_media": (), "prefill": True}),
     (".*", r"^gemini-3(-|\.[0-4]-|\.5-(?!flash-lite))", {"prefill": True}),
+    (".*", r"^gemini-(?![12]).*-image", {"reply_media": "signed"}),
     ("vertex", "", {"references": ("url", "gs")}),
 )
 
@@ -161,7 +164,8 @@ class References(BlockRule):
     kinds = RESULT
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
-        sources = [members_of(each, API) for each in block.content if type(each) is Media]
+        staying = block.content if self.target.facts.result_media else ()
+        sources = [members_of(each, API) for each in staying if type(each) is Media]
         names = [
             own.get("displayName") for each in sources for own in each.values() if type(own) is dict
         ]

@@ -9,21 +9,37 @@ if TYPE_CHECKING:
 
 WORDINGS: Wordings = {
     "context_overflow": ("exceeds the context window",),
-    "unsupported_media": ("unsupported_file", "unsupported MIME type"),
+    "unsupported_media": (
+        "unsupported_file",
+        "unsupported MIME type",
+        "file type you uploaded is not supported",
+    ),
+    "invalid_media": ("Invalid file data",),
     "trailing_reasoning": ("was provided without its required following item",),
     "foreign_reasoning": (
         "invalid_encrypted_content",
         "decrypt the provided encrypted_content",
         "could not be verified. Reason: Encrypted content",
         "The encrypted content for item",
+        "The encrypted content could not be verified",
     ),
-    "missing_reasoning": ("without its required 'reasoning' item",),
     "missing_tool_result": ("No tool output found for",),
-    "orphan_tool_result": ("No tool call found for function call output",),
+    "orphan_tool_result": ("No tool call found for",),
+    "invalid_tool_definition": (
+        "Missing required parameter: 'tools[",
+        "Invalid schema for function",
+    ),
+    "invalid_tool_name": (".name': string does not match pattern",),
     "invalid_tool_id": ("call_id': string too long",),
     "duplicate_tool_id": ("Duplicate function_call_output",),
-    "invalid_item_id": ("Expected an ID that begins with", "Duplicate item found"),
+    "invalid_item_id": (
+        "Expected an ID that begins with",
+        "Duplicate item found",
+        "without its required 'reasoning' item",
+        "Items are not persisted when",
+    ),
     "misplaced_block": ("Invalid value: 'input_text'",),
-    "missing_state": ("previous_response_not_found", "Items are not persisted when"),
+    "missing_state": ("previous_response_not_found", "Previous response with id"),
+    "missing_field": ("Missing required parameter: 'input[",),
     "unknown_field": ("Unknown parameter: 'input[", "Expected an array with maximum length 0"),
 }

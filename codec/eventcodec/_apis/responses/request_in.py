@@ -67,6 +67,8 @@ OUTPUTS = {kind: f"{kind}_output" for kind in ("function_call", *CALL_INPUTS)}
 OUTPUTS["tool_search_call"] = "tool_search_output"
 IMPORTED = "imported"
 """Marks a compaction in a request. What precedes it there is what the service chose to keep."""
+STORED_CALL = "stored_call"
+"""Marks a result whose call the server holds, so that the request need not."""
 
 _OPTIONS = {"max_output_tokens": "max_tokens", "temperature": "temperature", "top_p": "top_p"}
 _USERS_ITEMS = ("mcp_approval_response", "additional_tools", "compaction_trigger")
@@ -93,9 +95,25 @@ def read_request(body: dict[str, Any]) -> RequestParts:
     if type(body.get("input")) is str:
         body["input"] = [{"role": "user", "content": body["input"]}]
     system = take_optional(body, "instructions", str)
-    return RequestParts(
-        take(body, "input", list), system, take_optional(body, "model", str), options
-    )
+    items = take(body, "input", list)
+    continues = bool(body.get("previous_response_id") or body.get("conversation"))
+    _mark_stored_calls([item for item in items if type(item) is dict], continues)
+    return RequestParts(items, system, take_optional(body, "model", str), options)
+
+
+def _mark_stored_calls(items: list[dict[str, Any]], continues: bool) -> None:
+    """A call may be in the response or conversation that a request continues, or be referred to."""
+    calls = set()
+    for item in items:
+        call_id = if_kind(item.get("call_id"), str)
+        match item:
+            case {"type": kind} if kind in OUTPUTS.values():
+                if continues and call_id not in calls and not is_hosted(item):
+                    item[STORED_CALL] = True
+            case {"call_id": _}:
+                calls.add(call_id)
+            case {"id": _, **rest} if not rest or rest.get("type") == "item_reference":
+                continues = True
 
 
 def _read_tool(value: object) -> Tool | Native:

@@ -7,7 +7,7 @@ from itertools import accumulate, groupby
 from typing import Any
 
 from eventcodec._apis.chat.request_out import address_of, free_text_of, write_file, write_function
-from eventcodec._apis.members import if_kind
+from eventcodec._apis.members import if_kind, without, without_nulls
 from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
@@ -21,7 +21,7 @@ from eventcodec._apis.request_format import (
 )
 from eventcodec._apis.responses import rules
 from eventcodec._apis.responses.items import API, BETWEEN_PARTS, CALL_INPUTS, REASONING_PARTS
-from eventcodec._apis.responses.request_in import IMPORTED
+from eventcodec._apis.responses.request_in import IMPORTED, STORED_CALL
 from eventcodec._jsontext import write_json
 from eventcodec._repairs import placeholders
 from eventcodec._repairs.facts import ModelFacts
@@ -57,10 +57,9 @@ _NO_SCREEN = (
 class ResponsesRequests(RequestFormat):
     name = API
     implied_fields = frozenset(
-        {*_ITEM_FIELDS, *REASONING_PARTS, "type", "refusal", "format", IMPORTED}
+        {*_ITEM_FIELDS, *REASONING_PARTS, "type", "refusal", "format", IMPORTED, STORED_CALL}
     )
     implied_message_fields = frozenset({"role"})
-    relays_state = False  # A router puts an envelope of its own in `encrypted_content`.
 
     def facts(self, model: Origin) -> ModelFacts:
         return rules.facts_of(model)
@@ -70,6 +69,9 @@ class ResponsesRequests(RequestFormat):
 
     def rules(self, target: Target) -> list[Rule]:
         return rules.rules_for(target)
+
+    def relays_state(self, vendor: str | None) -> bool:
+        return False  # A router puts an envelope of its own in `encrypted_content`.
 
     def echo(self, call: ToolCall) -> JsonObject:
         return rules.echo(call)
@@ -100,10 +102,8 @@ class ResponsesRequests(RequestFormat):
         if isinstance(tool, Native):
             return copy(tool.data)
         # Left out, `strict` acts as true, which makes every optional argument required.
-        written = {"type": "function", **write_function(tool), "strict": False} | self.fields_of(
-            tool
-        )
-        return {name: value for name, value in written.items() if value is not None}
+        function = {"type": "function", **write_function(tool), "strict": False}
+        return without_nulls(function | self.fields_of(tool))
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:
         items: list[JsonObject] = []
@@ -122,30 +122,20 @@ class ResponsesRequests(RequestFormat):
         own = self.fields_of(blocks[0])
         fields = {name: own[name] for name in _ITEM_FIELDS if name in own}
         parts = [self._write_output(block) for block in blocks]
+        message = {"type": "message", "role": "assistant", "content": parts, **fields}
         if "id" in fields:
-            return {
-                "type": "message",
-                "role": "assistant",
-                "status": "completed",
-                "content": parts,
-                **fields,
-            }
-        if all(type(block) is Text and not block.citations for block in blocks):
-            # Without an id, plain text is the form that the SDK's types allow.
-            return {
-                "role": "assistant",
-                "content": "".join([block.text for block in blocks]),
-                **fields,
-            }
-        return {"type": "message", "role": "assistant", "content": parts, **fields}
+            return message | {"status": "completed"}
+        if all(
+            map(_is_plain_output, parts)
+        ):  # Without an id, the SDK's types allow only this form.
+            return {"role": "assistant", "content": "".join([p["text"] for p in parts]), **fields}
+        return message
 
     def _write_output(self, block: Any) -> JsonObject:
         if type(block) is not Text:
             part = self.write_block(block)
             return part | {"type": "output_text"} if part["type"] == "input_text" else part
-        members = {
-            name: value for name, value in self.fields_of(block).items() if name not in _ITEM_FIELDS
-        }
+        members = without(self.fields_of(block), _ITEM_FIELDS)
         if members.pop("refusal", None):
             return {"type": "refusal", "refusal": block.text}
         annotations = [copy(each.extra[API]) for each in block.citations]
@@ -165,9 +155,8 @@ class ResponsesRequests(RequestFormat):
         raise ReplayError(f"the {API} API has no form for redacted reasoning")
 
     def _write_result(self, result: ToolResult) -> JsonObject:
-        written = {"type": "function_call_output", "call_id": result.call_id} | self.fields_of(
-            result
-        )
+        members = without(self.fields_of(result), (STORED_CALL,))
+        written = {"type": "function_call_output", "call_id": result.call_id, **members}
         kind = written["type"]
         parts = [self.write_block(block) for block in result.content]
         text = "\n".join([part["text"] for part in parts if part["type"] == "input_text"])
@@ -220,6 +209,10 @@ def _message_of(block: Any) -> tuple[object, ...] | None:
 
 def _is_plain_text(part: JsonObject) -> bool:
     return part["type"] == "input_text" and len(part) == 2
+
+
+def _is_plain_output(part: JsonObject) -> bool:
+    return part == {"type": "output_text", "text": part.get("text"), "annotations": []}
 
 
 def _content(parts: list[JsonObject]) -> Any:
