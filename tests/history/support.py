@@ -4,6 +4,7 @@ import json
 
 import eventcodec as ec
 from eventcodec.testing import check_request
+from tests import gemini_wire, openai_wire
 
 CLAUDE = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 BINDING = "us.anthropic.claude-opus-5-6"
@@ -12,6 +13,12 @@ MISTRAL = "mistral.mistral-large-2407-v1:0"
 NOVA = "us.amazon.nova-2-lite-v1:0"
 GROK = "us.xai.grok-4-3"
 OPAQUE = "arn:aws:bedrock:us-east-1:111122223333:application-inference-profile/a1b2c3"
+GPT = "gpt-5"
+GEMINI = "gemini-3-pro-preview"
+ROUTED_CLAUDE = "anthropic/claude-sonnet-4.5"
+
+PNG = ec.Media("image", "png", b"\x89PNG")
+PNG_URL = "data:image/png;base64,iVBORw=="
 
 _SCHEMA = {"type": "object"}
 _TOOLS = {
@@ -21,14 +28,37 @@ _TOOLS = {
         }
     },
     "anthropic": {"tools": [{"name": "lookup", "input_schema": _SCHEMA}]},
+    "responses": {"tools": [{"type": "function", "name": "lookup"}]},
+    "chat": {"tools": [{"type": "function", "function": {"name": "lookup"}}]},
+    "gemini": {"tools": [{"functionDeclarations": [{"name": "lookup"}]}]},
 }
 
 user = ec.Message.user
 think = ec.Reasoning
 
 
-def asst(*blocks, model=CLAUDE, api="converse", **fields):
-    return ec.Message("assistant", blocks, ec.Origin(api, model, ec.vendor_of(model)), **fields)
+def asst(*blocks, model=CLAUDE, api="converse", server=None, **fields):
+    origin = ec.Origin(api, model, ec.vendor_of(model), server)
+    return ec.Message("assistant", blocks, origin, **fields)
+
+
+def from_responses(*items, model=GPT, server="openai", **options):
+    body = openai_wire.responses(*items, **options)
+    return ec.read_message(body, "responses", model, server=server)
+
+
+def from_chat(*deltas, model=GPT, server=None, **options):
+    body = openai_wire.chat(*deltas, model=model, **options)
+    return ec.read_message(body, "chat", model, server=server)
+
+
+def from_gemini(*parts, model=GEMINI, server="google", **options):
+    return ec.read_message(gemini_wire.gemini(*parts, **options), "gemini", model, server=server)
+
+
+def answers(reply, *content):
+    """The user's turn after a reply."""
+    return user(*[result(each.id, content or "ok") for each in reply.tool_calls] or ["more"])
 
 
 def call(call_id, arguments="{}", name="lookup", **fields):
@@ -47,7 +77,8 @@ def body_of(request, has_tools=True):
 
 
 def assert_valid(request, has_tools=True):
-    rejection = check_request(body_of(request, has_tools), request.api, request.model)
+    body = body_of(request, has_tools and "tools" not in request.settings)
+    rejection = check_request(body, request.api, request.model, server=request.server)
     assert rejection is None, rejection
 
 

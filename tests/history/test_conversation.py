@@ -6,6 +6,7 @@ import json
 import pickle
 import random
 import tracemalloc
+from importlib import import_module
 
 import pytest
 
@@ -16,7 +17,14 @@ from tests.history.support import asst, call, result, user
 
 CLAUDE = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 BINDS = "claude-opus-5-5"
-TARGETS = [("converse", CLAUDE), ("anthropic", BINDS), ("invoke", CLAUDE)]
+TARGETS = [
+    ("converse", CLAUDE),
+    ("anthropic", BINDS),
+    ("invoke", CLAUDE),
+    ("responses", "gpt-5"),
+    ("chat", "deepseek-v4-pro"),
+    ("gemini", "gemini-3-pro"),
+]
 COMPACTION = ec.Native(
     "anthropic", {"type": "compaction", "content": "So far", "signature": "c2ln"}
 )
@@ -166,6 +174,23 @@ def test_a_further_request_repairs_and_writes_only_what_is_new(repaired, monkeyp
     chat.append(tool_round(200))
     chat.request("anthropic", BINDS, system="Hi", tools=tools, max_tokens=2, cache=True).json()
     assert len(repaired) == 2 and 2 <= len(written) <= 10
+
+
+@pytest.mark.parametrize(
+    ("api", "model"), [("responses", "gpt-5"), ("chat", "kimi-k2.5"), ("gemini", "gemini-3-pro")]
+)
+def test_finding_the_server_does_not_read_the_history_again(api, model, repaired, monkeypatch):
+    chat, compared = ec.Conversation(tool_loop(200)), []
+    chat.request(api, model).json()
+    monkeypatch.setattr(
+        import_module("eventcodec._history.replay"),
+        "writer_of",
+        lambda each: compared.append(1) or each,
+    )
+    repaired.clear()
+    chat.append(tool_round(200))
+    chat.request(api, model).json()
+    assert (len(repaired), len(compared)) == (2, 1)
 
 
 def test_what_a_checkpoint_covers_is_not_repaired_again(repaired):

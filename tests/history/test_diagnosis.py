@@ -12,9 +12,11 @@ import httpx
 import pytest
 
 import eventcodec as ec
-from eventcodec._history.diagnosis import _TABLES
+from eventcodec._apis.registry import APIS
+from eventcodec.testing import check_request
 from tests import wire
 from tests.corpus import recordings
+from tests.testing import test_server_rules as server_rules
 
 BOUND = (
     "messages.1.content.0: Invalid `signature` in `thinking` block. "
@@ -65,7 +67,20 @@ MESSAGES = {
         "messages[0]: unknown variant `video_url`, expected `text`",
     ],
     "empty_reasoning": ["each thinking block must contain thinking"],
-    "missing_reasoning": ["thinking is enabled but reasoning_content is missing in message 2"],
+    "missing_reasoning": [
+        "thinking is enabled but reasoning_content is missing in message 2",
+        "Function call is missing a thought_signature in functionCall parts.",
+        "content block is missing a `thought_signature`",
+    ],
+    "invalid_tool_definition": [
+        "Missing required parameter: 'tools[0].name'.",
+        "Invalid schema for function 'f': In context=(), 'additionalProperties' is required",
+    ],
+    "invalid_item_id": [
+        "Invalid 'input[1].id': 'toolu_1'. Expected an ID that begins with 'fc'.",
+        "Item 'fc_1' of type 'function_call' was provided without its required 'reasoning' item",
+        "Item with id 'rs_1' not found. Items are not persisted when `store` is set to false.",
+    ],
     "invalid_tool_reference": ["Tool reference 'lookup' not found in available tools"],
     "invalid_tool_name": ["messages.1.content.0.tool_use.name: String should match pattern"],
     "mixed_citations": ["Citations must be either enabled or disabled on all `document` blocks"],
@@ -88,7 +103,11 @@ MESSAGES = {
         "Invalid 'data' in 'redacted_thinking' block",
     ],
     "modified_reasoning": ["blocks in the latest assistant message cannot be modified"],
-    "unsigned_reasoning": ["messages.1.content.0.thinking.signature: Field required"],
+    "unsigned_reasoning": [
+        "messages.1.content.0.thinking.signature: Field required",
+        "Image part is missing a thought_signature",
+        "Tool call part is missing thought_signature",
+    ],
     "trailing_reasoning": ["The final block in an assistant message cannot be `thinking`."],
     "foreign_reasoning": ["encrypted reasoning was created for a different account or model"],
     "unsupported_reasoning": [
@@ -220,8 +239,8 @@ def test_the_manual_and_the_type_list_every_kind_with_its_action():
 
 
 def test_no_wording_is_hidden_by_that_of_another_kind():
-    for table in _TABLES:
-        for kind, wordings in table.items():
+    for api in APIS.values():
+        for kind, wordings in (api.wordings or {}).items():
             assert {ec.diagnose(wording).kind for wording in wordings} == {kind}
 
 
@@ -245,6 +264,25 @@ def test_recorded_rejections(path):
     expected = next(kind for part, kind in RECORDED.items() if part in path.name)
     diagnosis = ec.diagnose(json.loads(path.read_bytes())["body"])
     assert (diagnosis and diagnosis.kind) == expected
+
+
+def bodies_that_the_fake_rejects():
+    for server, items, fields, rejection in server_rules.RESPONSES:
+        yield "responses", "gpt-5", server, {"input": items, **fields}, rejection
+    for model, server, messages, rejection in server_rules.CHAT:
+        body = {"messages": messages, "tools": [server_rules.FUNCTION]}
+        yield "chat", model, server, body, rejection
+    for version, server, contents, rejection in server_rules.GEMINI:
+        yield "gemini", f"gemini-{version}", server, {"contents": contents}, rejection
+
+
+@pytest.mark.parametrize(
+    ("api", "model", "server", "body"),
+    [pytest.param(*case, id=why) for *case, why in bodies_that_the_fake_rejects() if why],
+)
+def test_what_a_server_rejects_is_diagnosed(api, model, server, body):
+    rejection = check_request(body, api, model, server=server)
+    assert ec.diagnose(rejection) is not None, rejection
 
 
 def test_a_botocore_exception(rejecting):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import eventcodec as ec
 from tests.history.support import user
-from tests.history.test_replay_properties import TARGETS, histories, thorough
+from tests.history.test_replay_properties import TARGETS, cases, replayed, thorough
 
 
 def labelled(history):
@@ -26,7 +26,8 @@ def labelled(history):
                 signature = mark(position) if text == "x" and position % 3 == 0 else None
                 return replace(block, text=mark(position) + text, signature=signature)
             case ec.Reasoning(text, signature):
-                return ec.Reasoning(mark(position) + text, signature and mark(position))
+                signature = signature and mark(position)
+                return replace(block, text=mark(position) + text, signature=signature)
             case ec.RedactedReasoning(data) if data:
                 return ec.RedactedReasoning(mark(position).encode() + data)
             case ec.ToolCall(arguments='{"q":1}' | '{"q":'):
@@ -65,16 +66,17 @@ def all_that_is_in(value):
     if isinstance(value, list):
         return " ".join(map(all_that_is_in, value))
     try:
-        return f"{value} {base64.b64decode(value, validate=True)}"
-    except (TypeError, ValueError):
+        return f"{value} {base64.b64decode(value.rpartition('base64,')[2], validate=True)}"
+    except (AttributeError, ValueError):
         return str(value)
 
 
 @thorough
-@given(histories(), st.sampled_from(TARGETS), st.booleans())
-def test_each_piece_is_sent_or_named_by_a_lossy_repair(history, target, has_tools):
+@given(cases(), st.booleans())
+def test_each_piece_is_sent_or_named_by_a_lossy_repair(case, has_tools):
+    history, target = case
     history, marks = labelled(history)
-    request = ec.replay(history, *target, has_tools=has_tools)
+    request = replayed(history, target, has_tools=has_tools)
     sent = all_that_is_in(json.loads(request.json()))
     checkpoints = [entry for entry in history if isinstance(entry, ec.Checkpoint)]
     covers = checkpoints[-1].covers if checkpoints else 0
@@ -95,5 +97,5 @@ def test_that_property_fails_for_a_replay_that_ignores_its_input(monkeypatch):
     monkeypatch.setattr(ec, "replay", lambda _, *target, **options: replay([user("go")], *target))
     with pytest.raises(AssertionError):
         test_each_piece_is_sent_or_named_by_a_lossy_repair.hypothesis.inner_test(
-            [user("words")], TARGETS[0], True
+            ([user("words")], TARGETS[0]), True
         )

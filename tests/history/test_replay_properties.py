@@ -2,17 +2,50 @@
 
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 import eventcodec as ec
 from tests.history.support import BINDING, CLAUDE, GROK, LLAMA, MISTRAL, NOVA, assert_valid, user
 from tests.history.test_replay_from_wire import boto_body
 
 MODELS = [CLAUDE, BINDING, "us.anthropic.claude-opus-4-8", LLAMA, MISTRAL, NOVA, GROK]
-TARGETS = [("converse", model) for model in MODELS] + [
-    ("anthropic", model) for model in ("claude-sonnet-4-5", "claude-opus-5-6", "kimi-k2")
+# Each is an API, a model and a server.
+CLAUDE_APIS = [("converse", model, None) for model in MODELS] + [
+    ("anthropic", model, None) for model in ("claude-sonnet-4-5", "claude-opus-5-6", "kimi-k2")
 ]
+SERVERS = [
+    ("responses", "gpt-5", "openai"),
+    ("responses", "gpt-5", "azure"),
+    ("responses", "gpt-5", "chatgpt"),
+    ("responses", "grok-4", "xai"),
+    ("responses", "deepseek-v4-flash", "deepseek"),
+    ("chat", "gpt-5", "openai"),
+    ("chat", "o1-mini", "azure"),
+    ("chat", "deepseek-v4-pro", "deepseek"),
+    ("chat", "kimi-k2.5", "moonshot"),
+    ("chat", "openai/gpt-oss-120b", "groq"),
+    ("chat", "llama-3.3-70b-versatile", "groq"),
+    ("chat", "magistral-medium-latest", "mistral"),
+    ("chat", "Mixtral-8x7B", "vllm"),
+    ("chat", "qwen3-4b", "llamacpp"),
+    ("chat", "anthropic/claude-sonnet-4.5", "openrouter"),
+    ("chat", "claude-opus-5-6", "litellm"),
+    ("chat", "gemini-3-pro", "google"),
+    ("gemini", "gemini-3.8-flash", "google"),
+    ("gemini", "gemini-3-pro-image", "google"),
+    ("gemini", "gemini-3-pro", "vertex"),
+    ("gemini", "gemini-2.5-pro", "vertex"),
+]
+TARGETS = CLAUDE_APIS + SERVERS
+
+
+def replayed(history, target, **options):
+    api, model, server = target
+    return ec.replay(history, api, model, server=server, **options)
+
 
 one_of, pick = st.one_of, st.sampled_from
+targets = pick(CLAUDE_APIS) | pick(SERVERS)
 words = pick(["x", "y z", "tail ", "", " ", "\n", "é\ud83d"])
 ids = pick(["a", "b", "fn.ls:0", "", "x" * 70, "abcdefghi"])
 marks = pick(
@@ -72,25 +105,45 @@ def server_work(number, answered):
     return [search, ec.Native("anthropic", found)][: 1 + answered]
 
 
+def as_read_from(api, block, place):
+    """The block with what a reader of this API leaves on it."""
+    kind = type(block)
+    if api == "responses" and kind in ITEM_PREFIXES:
+        return replace(block, extra={api: {"id": f"{ITEM_PREFIXES[kind]}_{place}"}})
+    if api == "chat" and kind is ec.Reasoning:
+        field = "reasoning_details" if block.signature else "reasoning"
+        return replace(block, extra={api: {"field": field}})
+    if api == "gemini" and kind is ec.Reasoning:
+        return replace(block, signature=block.signature and "c2ln")
+    is_signed = api == "gemini" and kind in (ec.Text, ec.ToolCall, ec.Media) and place % 2 == 0
+    return replace(block, signature="c2ln") if is_signed else block
+
+
+ITEM_PREFIXES = {ec.Text: "msg", ec.Reasoning: "rs", ec.ToolCall: "fc"}
+
+
 @st.composite
-def replies(draw, number):
-    api, model = draw(pick(TARGETS))
+def replies(draw, number, usual):
+    api, model, server = draw(st.just(usual) | targets)
     blocks = draw(st.lists(one_of(texts, reasoning, reasoning, calls, calls, anything), max_size=4))
+    blocks = [as_read_from(api, block, 10 * number + at) for at, block in enumerate(blocks)]
     if draw(st.integers(0, 5)) == 0:
         at = draw(st.integers(0, len(blocks)))
         blocks[at:at] = server_work(number, draw(st.booleans()))
-    origin = ec.Origin(api, model, ec.vendor_of(model))
+    origin = ec.Origin(api, model, ec.vendor_of(model), server)
     reason = draw(pick(["end_turn"] * 9 + ["refusal"]))
     return ec.Message("assistant", blocks, origin, reason, complete=draw(st.integers(0, 5)) > 0)
 
 
 @st.composite
-def histories(draw):
+def cases(draw):
+    """A history and a target, which wrote about half of its replies."""
+    target = draw(targets)
     history = draw(st.lists(st.builds(ec.Message.system, texts | natives), max_size=1))
     for number in range(draw(st.integers(0, 7))):
         kind = draw(pick(["user"] * 4 + ["reply"] * 4 + ["system", "marker"]))
         if kind == "reply":
-            history.append(draw(replies(number)))
+            history.append(draw(replies(number, target)))
         elif kind == "marker":
             checkpoint = ec.Checkpoint("so far", draw(st.integers(0, len(history))))
             history.append(draw(pick([ec.ResetReasoning(), ec.ResetMedia(), checkpoint])))
@@ -98,28 +151,37 @@ def histories(draw):
             blocks = st.lists(one_of(texts, results, results, anything), max_size=4)
             history.append(ec.Message(kind, draw(blocks)))
     history.insert(draw(st.integers(0, len(history))), user("go"))
-    return history
+    return history, target
 
 
-thorough = settings(max_examples=4 * settings().max_examples)
+thorough = settings(max_examples=6 * settings().max_examples)
 
 
 @thorough
-@given(histories(), pick(TARGETS), st.booleans(), pick([False, False, True, "1h"]))
-def test_every_request_is_valid(history, target, has_tools, cache):
-    request = ec.replay(history, *target, has_tools=has_tools, cache=cache)
+@given(cases(), st.booleans(), pick([False, False, True, "1h"]))
+def test_every_request_is_valid(case, has_tools, cache):
+    history, target = case
+    request = replayed(history, target, has_tools=has_tools, cache=cache)
     assert_valid(request, has_tools)
     if request.api == "converse":
         assert len(boto_body(request)["messages"]) == len(request.messages)
 
 
 @thorough
-@given(histories(), pick(TARGETS), st.booleans())
-def test_repairing_a_request_again_changes_nothing(history, target, has_tools):
-    request = ec.replay(history, *target, has_tools=has_tools)
-    parsed = ec.parse_messages(request.messages, *target, system=request.system)
-    again = ec.replay(parsed, *target, has_tools=has_tools)
-    assert (again.json(), again.repairs) == (request.json(), [])
+@given(cases(), st.booleans())
+def test_repairing_a_request_again_changes_nothing(case, has_tools):
+    history, target = case
+    request = replayed(history, target, has_tools=has_tools)
+    api, model, server = target
+    parsed = ec.parse_messages(request.messages, api, model, server=server, system=request.system)
+    again = replayed(parsed, target, has_tools=has_tools)
+    assert (blocks_of(again), again.system, again.repairs) == (
+        blocks_of(request),
+        request.system,
+        [],
+    )
+    # Chat's keys follow the order of the blocks, and a run of Gemini's replies is read as one.
+    assert api in ("chat", "gemini") or again.json() == request.json()
 
 
 def has_open_server_call(entry):
@@ -129,13 +191,15 @@ def has_open_server_call(entry):
 
 
 def blocks_of(request):
-    return [(turn["role"], block) for turn in request.messages for block in turn["content"]]
+    history = ec.parse_messages(request.messages, request.api, None)
+    return [(message.role, block) for message in history for block in message.content]
 
 
 @thorough
-@given(histories(), pick(TARGETS), st.booleans())
-def test_the_request_behind_each_reply_stays_a_prefix(history, target, has_tools):
-    final = ec.replay(history, *target, has_tools=has_tools)
+@given(cases(), st.booleans())
+def test_the_request_behind_each_reply_stays_a_prefix(case, has_tools):
+    history, target = case
+    final = replayed(history, target, has_tools=has_tools)
     for position in range(len(history) - 1, -1, -1):
         entry = history[position]
         if not isinstance(entry, ec.Message):
@@ -145,7 +209,21 @@ def test_the_request_behind_each_reply_stays_a_prefix(history, target, has_tools
         if entry.role == "assistant" and any(map(has_open_server_call, history[:position])):
             continue  # The service's reply to a paused turn would have answered it.
         if entry.role == "assistant" and user("go") in history[:position]:
-            earlier = ec.replay(history[:position], *target, has_tools=has_tools)
+            earlier = replayed(history[:position], target, has_tools=has_tools)
             assert earlier.system == final.system
             assert earlier.messages[:-1] == final.messages[: len(earlier.messages) - 1]
             assert blocks_of(earlier) == blocks_of(final)[: len(blocks_of(earlier))]
+
+
+@thorough
+@given(cases(), st.booleans())
+def test_a_conversation_that_grows_gives_the_requests_of_its_list(case, has_tools):
+    history, (api, model, server) = case
+    start = history.index(user("go")) + 1
+    chat = ec.Conversation(history[:start])
+    for entry in history[start:]:
+        chat.request(api, model, has_tools=has_tools, server=server).json()
+        chat.append(entry)
+    ours = chat.request(api, model, has_tools=has_tools, server=server)
+    assert ours.json() == replayed(history, case[1], has_tools=has_tools).json()
+    assert ours == replayed(history, case[1], has_tools=has_tools)

@@ -27,7 +27,17 @@ OPTIONS = {
     "max_tokens": 99,
     "stop": ["END"],
 }
+CLAUDE_APIS = ["converse", "anthropic", "invoke"]
+MODELS = dict.fromkeys(CLAUDE_APIS, CLAUDE) | {
+    "responses": "gpt-4.1",
+    "chat": "gpt-4.1",
+    "gemini": "gemini-2.5-pro",
+}
+# What every API can say exactly.
+PLAIN_LOOP = [user("see", LOOP[0].content[1]), asst(LOOP[1].content[2]), user(result("a", "4 C"))]
+PLAIN_OPTIONS = {"tools": [WEATHER], "tool_choice": WEATHER, "max_tokens": 99}
 each_api = pytest.mark.parametrize("api", APIS)
+each_claude_api = pytest.mark.parametrize("api", CLAUDE_APIS)
 
 
 def content(history):
@@ -38,7 +48,7 @@ def body_of(api, model=CLAUDE, history=(GO,), **options):
     return json.loads(ec.replay(history, api, model, **options).json())
 
 
-@each_api
+@each_claude_api
 def test_a_sound_request_needs_no_repair_and_parses_back(api):
     request = ec.replay(LOOP, api, CLAUDE, **OPTIONS)
     assert request.repairs == []
@@ -51,13 +61,30 @@ def test_a_sound_request_needs_no_repair_and_parses_back(api):
 
 @each_api
 @pytest.mark.parametrize("source", APIS)
-def test_a_request_crosses_to_any_api(source, api):
+def test_a_plain_request_crosses_to_any_api_with_no_repair(source, api):
+    first = ec.replay(PLAIN_LOOP, source, MODELS[source], system="Be brief.", **PLAIN_OPTIONS)
+    direct = ec.replay(PLAIN_LOOP, api, MODELS[api], system="Be brief.", **PLAIN_OPTIONS)
+    assert check_request(json.loads(direct.json()), api, MODELS[api]) is None
+    for form in (first.json(), first.params()):
+        parsed = ec.parse_request(form, source, MODELS[source])
+        crossed = ec.replay(parsed.history, api, MODELS[api], **parsed.options)
+        assert crossed.repairs == []
+        assert (
+            ec.parse_request(crossed.json(), api, None).history[-3:]
+            == (ec.parse_request(direct.json(), api, None).history[-3:])
+        )
+        assert crossed.settings == direct.settings and crossed.json().count(b"Be brief.") == 1
+
+
+@each_claude_api
+@pytest.mark.parametrize("source", CLAUDE_APIS)
+def test_a_request_crosses_between_claudes_apis(source, api):
     parsed = ec.parse_request(ec.replay(LOOP, source, CLAUDE, **OPTIONS).json(), source, CLAUDE)
     crossed = ec.replay(parsed.history, api, CLAUDE, **parsed.options)
     assert crossed == ec.replay(LOOP, api, CLAUDE, **OPTIONS)
 
 
-@each_api
+@each_claude_api
 def test_writing_messages_is_the_inverse_of_parsing_them(api):
     history = [ec.Message.system(" "), GO, GO, *LOOP[1:], asst(ec.Reasoning("unsigned"), "")]
     assert content(ec.parse_messages(ec.write_messages(history, api), api, None)) == content(
@@ -72,14 +99,19 @@ def test_writing_messages_is_the_inverse_of_parsing_them(api):
         (ec.ResetReasoning(), "ResetReasoning"),
         (user(ec.Native("other", {"type": "thing"})), "thing"),
         (user(ec.Text("x", extra={"other": {"note": 1}})), "note"),
-        (user(ec.Media("video", "avi", b"x")), "avi"),
-        (asst(call("a", '{"cut')), "JSON"),
-        (asst(ec.Text("x", signature="s")), "signature"),
+        (user(ec.Media("video", data=b"x")), "video"),
+        (asst(ec.Text("x", signature="s"), model=NOVA), "signature"),
     ],
 )
 def test_what_has_no_form_is_named(api, entry, named):
     with pytest.raises(ec.ReplayError, match=f"entry 1: .*{named}"):
         ec.write_messages([GO, entry], api)
+
+
+@pytest.mark.parametrize("api", [*CLAUDE_APIS, "gemini"])
+def test_cut_input_has_no_form_where_input_is_an_object(api):
+    with pytest.raises(ec.ReplayError, match=r"entry 1: .*JSON"):
+        ec.write_messages([GO, asst(call("a", '{"cut'))], api)
 
 
 def test_each_apis_spelling():
@@ -117,10 +149,17 @@ def test_the_system_option_precedes_the_historys_own_and_moves_no_position():
     )
 
 
-@each_api
+@each_claude_api
 def test_giving_tools_settles_has_tools(api):
     assert rules(ec.replay(LOOP, api, CLAUDE, has_tools=False, tools=[WEATHER])) == []
     assert {rule for rule, _ in rules(ec.replay(LOOP, api, CLAUDE, tools=[]))} == {"no-tools"}
+
+
+@pytest.mark.parametrize("api", ["responses", "chat", "gemini"])
+def test_calls_that_need_no_tools_become_text_only_on_request(api):
+    assert rules(ec.replay(PLAIN_LOOP, api, MODELS[api], tools=[])) == []
+    request = ec.replay(PLAIN_LOOP, api, MODELS[api], has_tools=False)
+    assert rules(request) == [("no-tools", 1), ("no-tools", 2)]
 
 
 def test_a_servers_tool_goes_only_to_its_api_and_a_dict_as_it_is():
@@ -197,7 +236,7 @@ def test_a_tool_choice_that_the_target_lacks_is_reported(model, choice, written)
     assert rules(request) == [("setting", -1)]
 
 
-@each_api
+@each_claude_api
 def test_claude_can_be_told_to_call_no_tool(api):
     request = ec.replay([GO], api, CLAUDE, tools=[WEATHER], tool_choice="none")
     assert b'"tool_choice":{"type":"none"}' in request.json()
@@ -282,9 +321,9 @@ def test_what_has_no_common_form_is_the_rest():
         ("converse", lambda: body_of("anthropic"), "looks like one for the API 'anthropic'"),
         ("converse", lambda: body_of("invoke"), "looks like one for the API 'invoke'"),
         ("anthropic", lambda: body_of("converse"), "looks like one for the API 'converse'"),
-        ("anthropic", lambda: {"model": "m", "messages": [{"role": "developer"}]}, "Chat"),
-        ("converse", lambda: {"model": "m", "input": "Hi"}, "Responses"),
-        ("invoke", lambda: {"contents": []}, "Gemini"),
+        ("anthropic", lambda: {"model": "m", "messages": [{"role": "developer"}]}, "'chat'"),
+        ("converse", lambda: {"model": "m", "input": "Hi"}, "'responses'"),
+        ("invoke", lambda: {"contents": []}, "'gemini'"),
         ("invoke", lambda: {"prompt": "Hi"}, "no messages"),
         ("anthropic", lambda: body_of("anthropic") | {"max_tokens": "9"}, "max_tokens"),
         ("anthropic", lambda: b"[]", "an object"),
@@ -345,7 +384,8 @@ ALIASES = {"max_new_tokens": "maxTokens"}
 ACCEPTED = [
     *recordings("*/*.request.json"),
     *recordings("*/*.next.json"),
-    *recordings("crossed/[ab]*"),
+    *recordings("crossed/anthropic-*"),
+    *recordings("crossed/bedrock-*"),
 ]
 
 
@@ -357,8 +397,6 @@ def test_an_accepted_request_survives(path):
     else:
         api = path.name.partition("-")[0] if path.parent.name == "whole" else path.parent.name
         model = body.get("model") or model_of(path)
-    if api not in APIS:
-        pytest.skip(f"{api} is not an API here")
     if "messages" not in body:  # A completion model's prompt.
         with pytest.raises(ec.ProtocolError, match=r"looks like|no messages"):
             ec.parse_request(body, "invoke")
@@ -395,7 +433,7 @@ def test_a_request_for_no_tokens_goes_only_where_it_fills_the_cache():
     assert rules(request) == [("setting", -1)]
 
 
-@each_api
+@each_claude_api
 def test_claude_gets_no_stop_sequence_that_is_only_whitespace(api):
     options = {"stop": ["\n", "\nEND"], "max_tokens": 9}
     request = ec.replay([GO], api, CLAUDE, **options)
@@ -422,7 +460,7 @@ def test_a_setting_may_be_a_subclass_of_float():
 @each_api
 def test_a_tool_in_the_targets_spelling_has_a_name_like_any_other(api):
     expected = body_of(api, tools=[WEATHER], tool_choice=WEATHER)
-    spelled = expected.get("toolConfig", expected)["tools"]
+    spelled = expected.get("tools") or expected["toolConfig"]["tools"]
     assert body_of(api, tools=spelled, tool_choice=WEATHER) == expected
     with pytest.raises(ec.ArgumentError, match="two tools"):
         body_of(api, tools=[WEATHER, *spelled])
@@ -450,7 +488,7 @@ def test_a_body_that_mixes_two_spellings_names_the_other():
 
 @each_api
 def test_a_field_that_is_not_finite_is_refused(api):
-    request = ec.replay([GO], api, CLAUDE, max_tokens=9)
+    request = ec.replay([GO], api, MODELS[api], max_tokens=9)
     for write in (request.json, request.params):
         with pytest.raises(ec.ArgumentError, match="no JSON form"):
-            write(metadata={"score": [float("nan")]})
+            write(config={"score": [float("nan")]})

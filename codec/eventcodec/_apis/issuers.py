@@ -49,7 +49,7 @@ def _has_servers(origin: Origin) -> bool:
 
 def _relays_state(origin: Origin) -> bool:
     format = format_of(origin.api, origin.vendor)
-    return format is not None and format.relays_state(origin.vendor)
+    return format is not None and format.relays_state(origin)
 
 
 def _roams(origin: Origin) -> bool:

@@ -61,8 +61,8 @@ class RequestFormat(ABC):
         """A legal name, which is the same for a tool and for its calls."""
         return legal_name(name, self.longest_tool_name)
 
-    def relays_state(self, vendor: str | None) -> bool:
-        """Whether it carries a vendor's opaque state as issued, so that this can change API."""
+    def relays_state(self, model: Origin) -> bool:
+        """Whether it carries a model's opaque state as issued, so that this can change API."""
         return True
 
     def signs(self, block: Block) -> bool:
@@ -137,11 +137,11 @@ def beside_messages(
     for name in {request.key, *own} & fields.keys():
         raise ArgumentError(f"{name} comes from the history, so it cannot be passed as well")
     if fields:
-        _check_finite(fields)
+        check_finite(fields)
     return merged(request.settings, fields) | own
 
 
-def _check_finite(fields: JsonObject) -> None:
+def check_finite(fields: JsonObject) -> None:
     """msgspec would write NaN and infinity as null."""
     try:
         json.dumps(fields, allow_nan=False, skipkeys=True, default=id)

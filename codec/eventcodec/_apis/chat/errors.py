@@ -125,6 +125,7 @@ WORDINGS: Wordings = {
     "empty_message": (
         "tool_calls': empty array",
         "content': empty array",
+        "'messages': empty array",
         "expected a string, got null",
     ),
 }

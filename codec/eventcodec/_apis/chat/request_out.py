@@ -72,8 +72,8 @@ class ChatRequests(RequestFormat):
     def rules(self, target: Target) -> list[Rule]:
         return rules.rules_for(target)
 
-    def relays_state(self, vendor: str | None) -> bool:
-        return vendor in ("anthropic", "google")
+    def relays_state(self, model: Origin) -> bool:
+        return model.vendor in ("anthropic", "google")
 
     def signs(self, block: Block) -> bool:
         return type(block) is not Media

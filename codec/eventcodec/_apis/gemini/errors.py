@@ -85,9 +85,14 @@ WORDINGS: Wordings = {
     "misplaced_block": ("system instruction can only contain text",),
     "blank_text": ("empty text parameter",),
     "empty_message": (
+        "contents is not specified",
         "parts must not be empty",
         "at least one parts field",
         "must have one initialized field",
     ),
-    "unknown_field": ('Unknown name "id"',),
+    "unknown_field": (
+        "Invalid JSON payload received. Unknown name",
+        'Unknown name "id"',
+        "oneof field 'data' is already set",
+    ),
 }

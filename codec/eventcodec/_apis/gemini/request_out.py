@@ -17,6 +17,7 @@ from eventcodec._apis.request_format import (
     Written,
     beside_messages,
     body_with_messages,
+    check_finite,
     copy,
     merged,
     those_set,
@@ -65,8 +66,8 @@ class GeminiRequests(RequestFormat):
     def tool_name(self, name: str) -> str:
         return rules.tool_name(name)
 
-    def relays_state(self, vendor: str | None) -> bool:
-        return vendor == "google"
+    def relays_state(self, model: Origin) -> bool:
+        return model.vendor == "google" and model.server in (None, "google", "vertex")
 
     def signs(self, block: Block) -> bool:
         return True
@@ -82,6 +83,7 @@ class GeminiRequests(RequestFormat):
         """The SDK takes all but the model and the contents in one `config`."""
         if unknown := sorted(fields.keys() - {"model", "config"}):
             raise ArgumentError(f"Gemini's SDK takes {unknown[0]!r} only inside config={{...}}")
+        check_finite(fields)
         members = beside_messages(request, {}, _prompt(request))
         generation = members.pop("generationConfig", {})
         config = merged(

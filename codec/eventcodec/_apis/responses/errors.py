@@ -14,7 +14,7 @@ WORDINGS: Wordings = {
         "unsupported MIME type",
         "file type you uploaded is not supported",
     ),
-    "invalid_media": ("Invalid file data",),
+    "invalid_media": ("but got a value without the 'data:' prefix",),
     "trailing_reasoning": ("was provided without its required following item",),
     "foreign_reasoning": (
         "invalid_encrypted_content",
@@ -30,6 +30,7 @@ WORDINGS: Wordings = {
         "Invalid schema for function",
     ),
     "invalid_tool_name": (".name': string does not match pattern",),
+    "invalid_tool_input": ("arguments': expected a string",),
     "invalid_tool_id": ("call_id': string too long",),
     "duplicate_tool_id": ("Duplicate function_call_output",),
     "invalid_item_id": (

@@ -69,6 +69,8 @@ IMPORTED = "imported"
 """Marks a compaction in a request. What precedes it there is what the service chose to keep."""
 STORED_CALL = "stored_call"
 """Marks a result whose call the server holds, so that the request need not."""
+MESSAGE_NUMBER = "message_number"
+"""Keeps apart the messages of one reply where they have no ids. The first needs none."""
 
 _OPTIONS = {"max_output_tokens": "max_tokens", "temperature": "temperature", "top_p": "top_p"}
 _USERS_ITEMS = ("mcp_approval_response", "additional_tools", "compaction_trigger")
@@ -144,9 +146,14 @@ def read_messages(items: Iterable[dict[str, Any]], origin: Origin) -> list[Messa
 
 def _read_items(items: Iterable[dict[str, Any]], origin: Origin) -> Iterator[Message]:
     hosted_calls = set()
+    neighbours = 0  # The assistant messages directly before an item.
     for item in items:
         kind, role = kind_of(item), item.get("role")
         call_id = if_kind(item.get("call_id"), str)
+        is_said = kind == "message" and role == "assistant"
+        if is_said and neighbours and not item.get("id"):
+            item[MESSAGE_NUMBER] = neighbours
+        neighbours = neighbours + 1 if is_said else 0
         if kind in CALL_INPUTS and is_hosted(item):
             hosted_calls.add(call_id)
         if kind in OUTPUTS.values() and call_id not in hosted_calls and not is_hosted(item):

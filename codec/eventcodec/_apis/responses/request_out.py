@@ -21,7 +21,7 @@ from eventcodec._apis.request_format import (
 )
 from eventcodec._apis.responses import rules
 from eventcodec._apis.responses.items import API, BETWEEN_PARTS, CALL_INPUTS, REASONING_PARTS
-from eventcodec._apis.responses.request_in import IMPORTED, STORED_CALL
+from eventcodec._apis.responses.request_in import IMPORTED, MESSAGE_NUMBER, STORED_CALL
 from eventcodec._jsontext import write_json
 from eventcodec._repairs import placeholders
 from eventcodec._repairs.facts import ModelFacts
@@ -57,7 +57,16 @@ _NO_SCREEN = (
 class ResponsesRequests(RequestFormat):
     name = API
     implied_fields = frozenset(
-        {*_ITEM_FIELDS, *REASONING_PARTS, "type", "refusal", "format", IMPORTED, STORED_CALL}
+        {
+            *_ITEM_FIELDS,
+            *REASONING_PARTS,
+            "type",
+            "refusal",
+            "format",
+            IMPORTED,
+            MESSAGE_NUMBER,
+            STORED_CALL,
+        }
     )
     implied_message_fields = frozenset({"role"})
 
@@ -70,7 +79,7 @@ class ResponsesRequests(RequestFormat):
     def rules(self, target: Target) -> list[Rule]:
         return rules.rules_for(target)
 
-    def relays_state(self, vendor: str | None) -> bool:
+    def relays_state(self, model: Origin) -> bool:
         return False  # A router puts an envelope of its own in `encrypted_content`.
 
     def echo(self, call: ToolCall) -> JsonObject:
@@ -135,7 +144,7 @@ class ResponsesRequests(RequestFormat):
         if type(block) is not Text:
             part = self.write_block(block)
             return part | {"type": "output_text"} if part["type"] == "input_text" else part
-        members = without(self.fields_of(block), _ITEM_FIELDS)
+        members = without(self.fields_of(block), (*_ITEM_FIELDS, MESSAGE_NUMBER))
         if members.pop("refusal", None):
             return {"type": "refusal", "refusal": block.text}
         annotations = [copy(each.extra[API]) for each in block.citations]
@@ -202,9 +211,9 @@ def _message_of(block: Any) -> tuple[object, ...] | None:
     kind = type(block)
     if kind is Text:
         members = members_of(block, API)
-        return members.get("id"), members.get("phase")
+        return members.get("id"), members.get("phase"), members.get(MESSAGE_NUMBER)
     is_part = kind is Json or kind is Media or (kind is Native and "part" in block.data)
-    return (None, None) if is_part else None
+    return (None, None, None) if is_part else None
 
 
 def _is_plain_text(part: JsonObject) -> bool:

@@ -14,7 +14,7 @@ from eventcodec._apis.anthropic.rules import claude_facts
 from eventcodec._apis.chat.rules import IMAGE_FORMATS, REASONERS
 from eventcodec._apis.members import if_kind, without
 from eventcodec._apis.responses.items import API
-from eventcodec._apis.responses.request_in import IMPORTED, OUTPUTS, STORED_CALL
+from eventcodec._apis.responses.request_in import IMPORTED, MESSAGE_NUMBER, OUTPUTS, STORED_CALL
 from eventcodec._mediatypes import mime_type_of, type_of_name
 from eventcodec._models import split_model_id
 from eventcodec._repairs import (
@@ -57,7 +57,8 @@ from eventcodec.message import (
     ToolResult,
 )
 
-_OPENAIS = ("openai", "azure", "chatgpt", "copilot")
+_OPENAIS_OWN = ("openai", "azure", "chatgpt")
+_OPENAIS = (*_OPENAIS_OWN, "copilot")  # That one puts ids of its own in place of OpenAI's.
 
 
 def rules_for(target: Target) -> list[Rule]:
@@ -142,6 +143,7 @@ def facts_of(model: Origin) -> ModelFacts:
 
 # Blocks
 
+_ID_PREFIXES = {Text: "msg", Reasoning: "rs", ToolCall: "fc", "custom_tool_call": "ctc"}
 _KEPT_WITHOUT_ID = ("phase", "refusal", "namespace", "async")
 _CALLS_WITHOUT_ID = ("custom_tool_call", "shell_call", "apply_patch_call", "tool_search_call")
 
@@ -250,6 +252,8 @@ class WholeReplies(TurnRule):
         ids = _ids_in(sent)
         if any(map(self._sent_ids.has, ids)):
             return "an earlier reply has the same ids"
+        if self.target.model.server in _OPENAIS_OWN and any(map(_has_strange_id, sent)):
+            return "an id is not in the server's form"
         followers = [
             after for each, after in pairwise(stored) if is_reasoning(each) and _id_of(each)
         ]
@@ -269,13 +273,18 @@ class WholeReplies(TurnRule):
             self.report("item-id", turn, f"{problem}, so its items go without their ids")
         knows_fields = self.target.model.server in _OPENAIS or not self.target.is_foreign(turn)
         kept = []
+        numbers: dict[object, int] = {}
         for block in turn.blocks:
             if _needs_its_id(block):
                 self.report("item-id", turn, "an item that needs its id is withheld", True)
             elif type(block) is Native:
                 kept.append(block)
             elif not is_empty(block):
-                kept.append(with_members(block, API, _beside_id(block) if knows_fields else {}))
+                members = _beside_id(block) if knows_fields else {}
+                if type(block) is Text:
+                    message = _id_of(block) or str(members_of(block, API).get(MESSAGE_NUMBER))
+                    members[MESSAGE_NUMBER] = numbers.setdefault(message, len(numbers))
+                kept.append(with_members(block, API, members))
         turn.blocks = kept
 
 
@@ -286,6 +295,12 @@ def _id_of(block: Any) -> str | None:
 
 def _ids_in(blocks: Iterable[Any]) -> set[str]:
     return set(filter(None, map(_id_of, blocks)))
+
+
+def _has_strange_id(block: Any) -> bool:
+    kind = if_kind(members_of(block, API).get("type"), str) or type(block)
+    id = _id_of(block)
+    return id is not None and not id.startswith(_ID_PREFIXES.get(kind, ""))
 
 
 def _needs_its_id(block: Any) -> bool:
