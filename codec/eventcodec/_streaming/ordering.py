@@ -183,8 +183,6 @@ class Ordering:
                 self._close(lane)
             elif len(queue) == 1:
                 return
-            elif self._may_overlap(lane, queue[1]):
-                pass
             elif self._gives_way(lane, queue[1]):
                 self._close(lane)
             else:
@@ -210,11 +208,6 @@ class Ordering:
             return False
         return lane.kind is not Reasoning or bool(lane.block.signature)
 
-    def _may_overlap(self, lane: Lane, follower: Lane) -> bool:
-        if not self._writer.overlaps or (lane.kind is Text and follower.kind is Text):
-            return False
-        return lane.is_client_call() or not lane.has_ended
-
     def _gives_way(self, lane: Lane, follower: Lane) -> bool:
         if lane.is_client_call():
             if lane.place != _CLOSED and lane.has_whole_input is None:
@@ -226,7 +219,7 @@ class Ordering:
             return True
         if lane.kind is Text:
             return follower.kind is not Text
-        return lane.kind is Reasoning and not self._carriage.is_unsealed
+        return lane.kind is Reasoning and not self._carriage.awaits_signature(lane.block)
 
     # What the writer is told.
 
@@ -260,7 +253,7 @@ class Ordering:
             del self.shown[-1], self.shown_lanes[-1]
         else:
             text = _joined(lane.pieces)
-            shown, returned = self._carriage.closing(_as_sent(lane, text), text)
+            shown, returned = self._carriage.closing(_as_sent(lane, text), lane.opened, text)
             is_cut = lane.is_client_call() and (
                 lane.is_abandoned or (self._is_final and not writer.can_run(lane.block))
             )

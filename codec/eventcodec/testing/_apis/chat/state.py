@@ -12,7 +12,7 @@ from eventcodec.testing._apis.gemini import state as gemini
 from eventcodec.testing._fields import Rejection
 from eventcodec.testing._models import Model
 from eventcodec.testing._prompt import Exchange
-from eventcodec.testing._signing import Signer, map_blocks, sign_reasoning, with_defaults
+from eventcodec.testing._signing import CREATED, Signer, map_blocks, sign_reasoning, with_defaults
 
 if TYPE_CHECKING:
     from eventcodec.testing._apis.chat.prompt import ChatPrompt
@@ -46,11 +46,16 @@ def sign(message: Message, signer: Signer) -> Message:
         return replace(
             message, content=tuple(b for b in message.content if type(b) not in _THOUGHTS)
         )
-    return message
+    return _labelled(message, field="reasoning_content")
 
 
 def identify(message: Message, model: str, number: int) -> Message:
-    return with_defaults(message, NAME, id=f"chatcmpl-fake-{number}")
+    def placed(block: Block, position: int) -> Block:
+        has_state = type(block) in _THOUGHTS and _seal(block)
+        return with_defaults(block, NAME, field="reasoning_details") if has_state else block
+
+    message = map_blocks(message, placed)  # No plain field can hold a signature.
+    return with_defaults(message, NAME, id=f"chatcmpl-fake-{number}", created=CREATED)
 
 
 def _signed_format(model: Model) -> str | None:
