@@ -79,7 +79,7 @@ class Settings(Struct, frozen=True, kw_only=True):
                 names.add(tool.name)
         choice = self.tool_choice
         if type(choice) is Tool:
-            if self.tools is not None and choice.name not in map(name_of, self.tools):
+            if self.tools is not None and all(choice.name not in names_of(t) for t in self.tools):
                 raise ArgumentError(f"tool_choice is {excerpt(choice.name)}, which is not in tools")
         elif choice not in (None, "auto", "required", "none"):
             raise ArgumentError(
@@ -89,13 +89,16 @@ class Settings(Struct, frozen=True, kw_only=True):
             raise ArgumentError("tool_choice is 'required', but there are no tools")
 
 
-def name_of(tool: Tool | Native) -> str | None:
-    """An API spells a name as a member of the tool, or of the one object that the tool wraps."""
+def names_of(tool: Tool | Native) -> list[str]:
+    """An API spells a name as a member of the tool, or of each function that the tool wraps."""
     if isinstance(tool, Tool):
-        return tool.name
-    owners = [tool.data, *tool.data.values()] if len(tool.data) == 1 else [tool.data]
+        return [tool.name]
+    wrapped = [value for key, value in tool.data.items() if key != "type"]
+    owners = [tool.data]
+    if len(wrapped) == 1 and "name" not in tool.data:
+        owners = wrapped[0] if isinstance(wrapped[0], list) else wrapped
     names = [owner.get("name") for owner in owners if isinstance(owner, Mapping)]
-    return next((name for name in names if isinstance(name, str) and name), None)
+    return [name for name in names if isinstance(name, str) and name]
 
 
 def as_tools(tools: Tools, api: str) -> tuple[Tool | Native, ...]:

@@ -122,7 +122,9 @@ def test_what_the_client_changed_stays_as_it_has_it():
 )
 def test_a_damaged_seal_is_an_error(damage):
     (block,) = sent_back(ec.Reasoning("hm", "c2ln"))
-    with pytest.raises(ec.ProtocolError, match="a sealed signature is damaged"):
+    with pytest.raises(
+        ec.ProtocolError, match=r"^message \d of the history: a sealed signature is damaged"
+    ):
         parsed([thinking(damage(block["signature"]))])
 
 
@@ -159,3 +161,12 @@ def test_a_seal_is_held_to_the_limits():
         parsed(sent_back(ec.Reasoning("hm" * 999, "c2ln")), limits=ec.Limits(max_message_size=999))
     with pytest.raises(ec.LimitError, match="max_blocks"):
         parsed(sent_back(*STATEFUL), limits=ec.Limits(max_blocks=5))
+
+
+def test_a_response_that_only_a_gateway_named_cannot_be_continued():
+    given = ec.parse_response(
+        ec.write_response(ec.Message.assistant("Hi"), "responses"), "responses"
+    )
+    body = {"input": "More", "previous_response_id": given.extra["responses"]["id"]}
+    with pytest.raises(ec.ProtocolError, match="send the whole input"):
+        ec.parse_request(body, "responses", None)

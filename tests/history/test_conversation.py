@@ -309,3 +309,19 @@ def test_it_is_a_sequence_of_its_own():
 def test_a_request_can_be_pickled():
     request = ec.Conversation(tool_loop(2)).request("converse", CLAUDE, system="Hi", max_tokens=9)
     assert pickle.loads(pickle.dumps(request)).json() == request.json()
+
+
+@pytest.mark.parametrize(
+    ("entries", "awaits"),
+    [
+        ([], False),
+        ([ec.Message.system("Be brief.")], False),
+        ([user("Go."), ec.ResetMedia(), ec.Message.system("Be brief.")], True),
+        ([user("Go."), ec.Message.assistant("Done.")], False),
+        ([user("Go."), ec.Message.assistant(ec.ToolCall("a", "ls"))], True),
+        ([user("Go."), ec.Message("assistant", "So far", stop_reason="pause_turn")], True),
+        ([user("Go."), ec.Message("assistant", "Stopp", complete=False)], False),
+    ],
+)
+def test_it_is_the_models_turn_after_a_user_a_call_or_a_pause(entries, awaits):
+    assert ec.Conversation(entries).awaits_reply is awaits

@@ -8,7 +8,7 @@ import openai
 from google import genai
 
 import eventcodec as ec
-from eventcodec.testing import FakeService
+from eventcodec.testing import FakeBedrock, FakeService
 
 WEATHER = ec.Tool("weather", "Today's weather", {"properties": {"city": {"type": "string"}}})
 PICTURE = ec.Media.from_bytes(b"\x89PNG\r\n\x1a\n" + bytes(40))
@@ -59,3 +59,15 @@ def test_each_model_gets_all_its_own_state_and_none_of_the_others(tmp_path):
                     )
                     assert state_in(reply) or reply.origin.api == "chat"
         assert [request.rejection for request in fake.requests] == [None] * 16
+
+
+def test_gpt_oss_finishes_a_tool_loop_over_invoke():
+    call = ec.Message.assistant(ec.ToolCall("call_1", "weather", '{"city": "Oslo"}'))
+    chat = ec.Conversation(ec.Message.user("What is the weather?"))
+    with FakeBedrock([call, "Snow."]) as fake:
+        while chat.awaits_reply:
+            chat.append([ec.Message.user(ec.ToolResult(c.id, "Snow")) for c in chat.open_calls])
+            request = chat.request("invoke", "openai.gpt-oss-20b-1:0", tools=[WEATHER])
+            chat.append(ec.send(fake.boto3_client(), request).finish())
+    assert (len(chat), chat[-1].text, request.repairs) == (4, "Snow.", [])
+    assert fake.requests[-1].body["messages"][-1]["role"] == "tool"

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from eventcodec._apis.members import if_kind, leftovers
-from eventcodec._tools import Tool, name_of
+from eventcodec._tools import Tool, names_of
 from eventcodec.message import Message, Origin, ToolResult
 
 MADE_UP = "call_local_"
 """How the ids begin that no service issued."""
+_LOCAL_ID = re.compile(r"[a-z]+_local_[0-9a-f]{24}")
 
 
 class RequestParts(NamedTuple):
@@ -45,7 +48,7 @@ def as_tool(api: str, members: dict[str, Any], schema: object) -> Tool | None:
 def tool_named(name: object, tools: list[Any]) -> Tool | None:
     """The choice of a tool. One that has no common form is chosen by its name alone."""
     for tool in tools:
-        if type(name) is str and name_of(tool) == name:
+        if type(name) is str and name in names_of(tool):
             return tool if type(tool) is Tool else Tool(name)
     return None
 
@@ -88,6 +91,15 @@ def made_up_id(*identity: object) -> str:
     from hashlib import sha256  # Slow to import.
 
     return MADE_UP + sha256(ascii(identity).encode()).hexdigest()[:20]
+
+
+def local_id(prefix: str) -> str:
+    """An id that a client needs and no service issued. `unsealed` removes it when it comes back."""
+    return f"{prefix}_local_{os.urandom(12).hex()}"
+
+
+def is_local_id(id: object) -> bool:
+    return type(id) is str and _LOCAL_ID.fullmatch(id) is not None
 
 
 def are_results(*messages: Message) -> bool:

@@ -8,8 +8,6 @@ ready to send. Each API's `stream_out` module has a `writer_for(model)` that giv
 
 from __future__ import annotations
 
-import os
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from importlib import import_module
@@ -51,7 +49,6 @@ FailureKind = Literal[
     "invalid_request",
     "failed",
 ]
-_LOCAL_ID = re.compile(r"[a-z]+_local_[0-9a-f]{24}")
 
 
 class Failure(NamedTuple):
@@ -183,15 +180,6 @@ def find_writer(api: str, model: str | None) -> ReplyWriter:
     module = import_module(f"eventcodec._apis.{find_api(api).name}.stream_out")
     writer: ReplyWriter = module.writer_for(model)
     return writer
-
-
-def local_id(prefix: str) -> str:
-    """An id that a client needs and no service issued. `unsealed` removes it when it comes back."""
-    return f"{prefix}_local_{os.urandom(12).hex()}"
-
-
-def is_local_id(id: object) -> bool:
-    return type(id) is str and _LOCAL_ID.fullmatch(id) is not None
 
 
 def with_id(block: Block, api: str, id: str | None) -> Block:

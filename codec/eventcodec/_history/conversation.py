@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
+from eventcodec._apis.registry import ending_of
 from eventcodec._history.outgoing import is_withheld
 from eventcodec._history.replay import replay
 from eventcodec._history.window import Log, Logged, is_no_entry
@@ -38,6 +39,15 @@ class BaseConversation(Logged):
             if results[call.id] < 0:
                 unanswered.append(call)
         return unanswered
+
+    @property
+    def awaits_reply(self) -> bool:
+        """Whether it is the model's turn, once any open calls have their results."""
+        for _, message in reversed(self._log.window().kept):
+            if message.role != "system":
+                is_paused = message.role == "assistant" and ending_of(message) == "paused"
+                return message.role == "user" or is_paused or bool(self.open_calls)
+        return False
 
     def _checked(self, entries: Entry | Iterable[Entry]) -> list[Entry]:
         """Nothing can be taken out again, so what would stop every request is refused."""

@@ -169,9 +169,12 @@ def parse_messages(
 
     try:
         history = list(found.read_messages(checked(), origin))
+        for position, message in enumerate(history):
+            label = f"message {position} of the history"
+            history[position] = unsealed(message, limits)
     except StreamError as error:
         raise type(error)(f"{label}: {error}") from None
-    return [unsealed(message, limits) for message in history]
+    return history
 
 
 def _as_fields(value: object, limits: Limits) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from eventcodec._repairs.rule import Repair, RuleName
 from eventcodec._repairs.surrogates import well_formed
 from eventcodec._repairs.target import Spelling, SpellingOf, describe
 from eventcodec._repairs.turn import OUTSIDE_HISTORY
-from eventcodec._tools import Settings, Tool, name_of
+from eventcodec._tools import Settings, Tool, names_of
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Native
 
@@ -59,15 +59,13 @@ class SettingsFit:
                 self._report("tool-definition", reason, not self._is_cache_point(tool))
                 continue
             fitted.append(self._fit_tool(tool) if isinstance(tool, Tool) else tool)
-            given, sent = name_of(tool), name_of(fitted[-1])
-            if given is None or sent is None:
-                continue
-            if given in self._sent_names:
-                raise ArgumentError(f"two tools have the name {excerpt(given)}")
-            if names.setdefault(sent, given) != given:
-                both = f"{excerpt(names[sent])} and {excerpt(given)}"
-                raise ArgumentError(f"the tools {both} would both be {excerpt(sent)}")
-            self._sent_names[given] = sent
+            for given, sent in zip(names_of(tool), names_of(fitted[-1]), strict=True):
+                if given in self._sent_names:
+                    raise ArgumentError(f"two tools have the name {excerpt(given)}")
+                if names.setdefault(sent, given) != given:
+                    both = f"{excerpt(names[sent])} and {excerpt(given)}"
+                    raise ArgumentError(f"the tools {both} would both be {excerpt(sent)}")
+                self._sent_names[given] = sent
         return () if all(map(self._is_cache_point, fitted)) else tuple(fitted)
 
     def _is_cache_point(self, tool: Tool | Native) -> bool:

@@ -22,8 +22,8 @@ from msgspec.structs import replace
 from zlib_ng.zlib_ng import crc32
 
 from eventcodec._apis.registry import format_of
-from eventcodec._apis.request_in import MADE_UP
-from eventcodec._apis.stream_out import is_local_id, with_id
+from eventcodec._apis.request_in import MADE_UP, is_local_id
+from eventcodec._apis.stream_out import with_id
 from eventcodec._jsontext import parse_json, write_json
 from eventcodec.errors import LimitError, ProtocolError
 from eventcodec.limits import Limits

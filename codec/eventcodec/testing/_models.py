@@ -36,6 +36,7 @@ class Model:
         self.family = family[0] if family else None
         self.is_claude = self.family == "claude"
         self.is_nova = self.family == "nova"
+        self.is_gpt = self.matches(r"^(\w+\.)?openai\.")  # As Bedrock names it.
         self.is_other_vendor = family is not None and not self.is_claude
         line, version = _CLAUDE_LINE.search(self._name), _CLAUDE_VERSION.search(self._name)
         self._line = line[0] if line else ""

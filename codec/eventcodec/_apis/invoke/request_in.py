@@ -7,6 +7,7 @@ from typing import Any, Final
 
 from eventcodec._apis.anthropic import request_in as claude
 from eventcodec._apis.chat import request_in as chat
+from eventcodec._apis.chat.blocks import DETAILS
 from eventcodec._apis.converse import request_in as nova
 from eventcodec._apis.members import as_object, take_optional
 from eventcodec._apis.request_in import RequestParts
@@ -65,7 +66,7 @@ def read_messages(messages: Iterable[dict[str, Any]], origin: Origin) -> Iterabl
 
 
 def _read_message(message: dict[str, Any], origin: Origin) -> Message:
-    if chat.is_request({"messages": [message]}):
+    if chat.is_request({"messages": [message]}) or DETAILS in message:
         return chat.read_message(message, origin)
     is_novas = _is_novas({"messages": [message]})
     return (nova.read_message if is_novas else claude.read_message)(message, origin)

@@ -22,6 +22,7 @@ from eventcodec._apis.request_in import (
     RequestParts,
     are_results,
     as_tool,
+    is_local_id,
     joined,
     take_options,
     tool_named,
@@ -36,6 +37,7 @@ from eventcodec._apis.responses.items import (
     take_parts,
 )
 from eventcodec._tools import Tool
+from eventcodec.errors import ProtocolError
 from eventcodec.limits import DEFAULT_LIMITS
 from eventcodec.message import (
     Block,
@@ -98,6 +100,8 @@ def read_request(body: dict[str, Any]) -> RequestParts:
         body["input"] = [{"role": "user", "content": body["input"]}]
     system = take_optional(body, "instructions", str)
     items = take(body, "input", list)
+    if is_local_id(body.get("previous_response_id")):
+        raise ProtocolError("no service has stored the previous response; send the whole input")
     continues = bool(body.get("previous_response_id") or body.get("conversation"))
     _mark_stored_calls([item for item in items if type(item) is dict], continues)
     return RequestParts(items, system, take_optional(body, "model", str), options)

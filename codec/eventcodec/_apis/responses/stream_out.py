@@ -11,10 +11,11 @@ from eventcodec._apis.chat.stream_out import OpenAiWriter, error_of
 from eventcodec._apis.envelopes import SLOT, Introduced, Numbered, ServerSent, Template
 from eventcodec._apis.members import if_kind
 from eventcodec._apis.request_format import JsonObject
+from eventcodec._apis.request_in import local_id
 from eventcodec._apis.responses.items import API, CALL_INPUTS
 from eventcodec._apis.responses.request_in import is_refusal
 from eventcodec._apis.responses.request_out import FORMAT
-from eventcodec._apis.stream_out import Failure, local_id, unmapped, with_id
+from eventcodec._apis.stream_out import Failure, unmapped, with_id
 from eventcodec._repairs.turn import members_of
 from eventcodec._repairs.untyped import own_fields
 from eventcodec.message import Block, Ending, Message, Native, Origin, Reasoning, Text, ToolCall

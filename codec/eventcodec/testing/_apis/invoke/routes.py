@@ -22,7 +22,8 @@ def route(path: str, body: JsonObject) -> Route | None:
 
 
 def unwrap(request: RecordedRequest) -> JsonObject:
-    if not Model(request.model).is_nova:
+    model = Model(request.model)
+    if not (model.is_nova or model.is_gpt):
         member(request.body, "max_tokens", int)
         member(request.body, "anthropic_version", str)
         for name in ("model", "stream"):
