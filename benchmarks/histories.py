@@ -1,6 +1,7 @@
 """Races on whole histories: storage formats, the store, replay and compaction."""
 
 import json
+from binascii import a2b_base64, b2a_base64
 from functools import cache, partial
 from itertools import count as counting
 from pathlib import Path
@@ -8,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import cbor2
 import msgpack
+import orjson
 import ormsgpack
 from msgspec.structs import replace
 
@@ -18,6 +20,7 @@ from tests import wire
 
 _USAGE = {"inputTokens": 4812, "outputTokens": 334, "totalTokens": 5146}
 _METADATA = {"stopReason": "tool_use", "usage": _USAGE, "metrics": {"latencyMs": 5120}}
+_ORIGIN = {"api": "converse", "modelId": wire.CLAUDE, "vendor": "anthropic"}
 
 
 def both_forms(count, metadata=False):
@@ -32,28 +35,49 @@ def both_forms(count, metadata=False):
         if each["role"] == "assistant":
             response = {"output": {"message": each}, **_METADATA}
             ours.append(ec.parse_response(response, "converse", wire.CLAUDE))
-            theirs.append({**each, "modelId": wire.CLAUDE, **_METADATA})
+            theirs.append({**each, **_ORIGIN, **_METADATA})
         else:
             ours += ec.parse_messages([each], "converse", None)
             theirs.append(each)
     return ours, theirs
 
 
+def _to_base64(blob):
+    return b2a_base64(blob, newline=False).decode()
+
+
+def orjson_round_trip(dicts):
+    """orjson has no hook for reading, so this looks in the one place that holds bytes."""
+    messages = orjson.loads(orjson.dumps(dicts, default=_to_base64))
+    for message in messages:
+        for block in message["content"]:
+            if "reasoningContent" in block:
+                reasoning = block["reasoningContent"]
+                if "redactedContent" in reasoning:
+                    reasoning["redactedContent"] = a2b_base64(reasoning["redactedContent"])
+    return messages
+
+
 def round_trip(format, count, metadata):
     ours, dicts = both_forms(count, metadata)
-    assert ec.loads(ec.dumps(ours, format), format) == ours
-    runners = {OURS: lambda: ec.loads(ec.dumps(ours, format), format)}
-    if format == "msgpack":
-        runners["msgpack"] = lambda: msgpack.unpackb(msgpack.packb(dicts))
-        runners["ormsgpack"] = lambda: ormsgpack.unpackb(ormsgpack.packb(dicts))
-    elif format == "cbor":
-        runners["cbor2"] = lambda: cbor2.loads(cbor2.dumps(dicts))
-    else:
-        runners["json + base64"] = lambda: peers.json_loads(peers.json_dumps(dicts))
-        if not metadata:
-            runners["pydantic-ai"] = partial(
-                peers.pydantic_ai_round_trip, peers.pydantic_ai_history(dicts)
-            )
+    others = {
+        "msgpack": {
+            "ormsgpack": lambda: ormsgpack.unpackb(ormsgpack.packb(dicts)),
+            "msgpack": lambda: msgpack.unpackb(msgpack.packb(dicts)),
+        },
+        "json": {
+            "orjson + base64": lambda: orjson_round_trip(dicts),
+            "json + base64": lambda: peers.json_loads(peers.json_dumps(dicts)),
+        },
+        "cbor": {"cbor2": lambda: cbor2.loads(cbor2.dumps(dicts))},
+    }[format]
+    runners = {OURS: lambda: ec.loads(ec.dumps(ours, format), format), **others}
+    assert runners[OURS]() == ours
+    assert all(run() == dicts for run in others.values())
+    if format == "json" and not metadata:
+        runners["pydantic-ai"] = partial(
+            peers.pydantic_ai_round_trip, peers.pydantic_ai_history(dicts)
+        )
     return Heat(count, runners, len)
 
 
@@ -125,8 +149,8 @@ def races():
     detailed = ", with usage and metrics"
     for format, name in (("msgpack", "MessagePack"), ("json", "JSON"), ("cbor", "CBOR")):
         job = f"{name} round trip"
-        yield from sized(job, partial(round_trip, format, metadata=False), (4, 400, 4_000))
-        yield from sized(job, partial(round_trip, format, metadata=True), (400,), detailed)
+        yield from sized(job, partial(round_trip, format, metadata=True), (4, 400, 4_000))
+        yield from sized(job, partial(round_trip, format, metadata=False), (400,), ", content alone")
     yield from sized("`Store.load`", partial(loading, metadata=False), (10, 1_000))
     yield from sized("`Store.load`", partial(loading, metadata=True), (1_000,), detailed)
     yield from sized("`Store.append`", appending, (100, 10_000), " stored")
