@@ -6,8 +6,8 @@ Its releases before 6, the last with wheels for some platforms, cannot be told n
 
 from __future__ import annotations
 
-_BYTES, _TEXT, _ARRAY, _MAP, _TAG = 2, 3, 4, 5, 6
-_WIDTHS = {24: 1, 25: 2, 26: 4, 27: 8}
+_BYTES, _TEXT, _MAP, _TAG = 2, 3, 5, 6
+_ONE_BYTE, _EIGHT_BYTES = 24, 27  # A size from 24 to 27 says how many bytes hold the real one.
 _INDEFINITE = 31
 _BREAK = 0xFF
 _MAX_DEPTH = 32  # The schema is shallow, as free-form values are text.
@@ -28,23 +28,29 @@ def check_subset(data: bytes) -> None:
 def _end_of_item(data: bytes, start: int, depth: int) -> int:
     if depth > _MAX_DEPTH:
         raise ValueError(f"the data is nested more than {_MAX_DEPTH} deep")
-    kind, size, position = data[start] >> 5, data[start] & 31, start + 1
-    if size == _INDEFINITE and _BYTES <= kind <= _MAP:
-        while data[position] != _BREAK:
-            position = _end_of_member(data, position, depth + 1, kind)
-        return position + 1
-    if size in _WIDTHS:
-        position += _WIDTHS[size]
-        size = int.from_bytes(data[start + 1 : position])
-    elif size >= 24:
-        raise ValueError(f"byte {start} begins no CBOR item")
+    head = data[start]
+    kind, size, position = head >> 5, head & 31, start + 1
+    if size >= _ONE_BYTE:
+        if size == _INDEFINITE and _BYTES <= kind <= _MAP:
+            while data[position] != _BREAK:
+                position = _end_of_member(data, position, depth + 1, kind)
+            return position + 1
+        if size > _EIGHT_BYTES:
+            raise ValueError(f"byte {start} begins no CBOR item")
+        position += 1 << (size - _ONE_BYTE)
+        size = 0
+        for offset in range(start + 1, position):
+            size = size << 8 | data[offset]
     if kind == _TAG:
         raise ValueError(f"CBOR tag {size} is not part of the format")
+    if kind < _BYTES or kind > _MAP:
+        return position
+    if size > len(data):
+        size = len(data)  # Still too much, but the sum below cannot overflow.
     if kind in (_BYTES, _TEXT):
-        return position + min(size, len(data))
-    if kind in (_ARRAY, _MAP):
-        for _ in range(min(size, len(data))):
-            position = _end_of_member(data, position, depth + 1, kind)
+        return position + size
+    for _ in range(size):
+        position = _end_of_member(data, position, depth + 1, kind)
     return position
 
 
