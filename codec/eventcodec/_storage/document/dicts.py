@@ -20,6 +20,7 @@ PREVIEWS = (PreviewChange, PartialInput)
 SNAPSHOT_TAG = "partial_input"
 
 _TAGGED = frozenset(get_args(Tagged))
+_BY_TAG = {kind.__struct_config__.tag: kind for kind in _TAGGED}
 _BLOCKS = frozenset(get_args(Block))
 _DELTAS = frozenset(get_args(Delta))
 _WITH_FREE_FORM = _BLOCKS | {Message, Citation}
@@ -59,8 +60,11 @@ def write_value(value: Any) -> dict[str, Any]:
 
 def read_value(data: object, kind: Any, name: str) -> Any:
     """`from_dict` for one class or a union, which errors call `name`."""
+    tag = data.get("type") if isinstance(data, dict) else None
+    if kind is Tagged and isinstance(tag, str):
+        kind = _BY_TAG.get(tag, kind)  # msgspec analyses a class once, but a union at every call.
     try:
-        if isinstance(data, dict) and data.get("type") == "escaped":
+        if tag == "escaped":
             value = schema.unescape(msgspec.convert(data, schema.Escaped), kind)
         else:
             value = msgspec.convert(data, kind, dec_hook=schema.unpack_field)
@@ -85,7 +89,7 @@ def _as_json(packed: object) -> bytes:
 
 def _check_is_json(data: object) -> None:
     """`convert` also takes what no stored document can hold, such as a set or raw bytes."""
-    if isinstance(data, dict | list):
+    if isinstance(data, (dict, list)):
         for item in data.values() if isinstance(data, dict) else data:
             _check_is_json(item)
     elif isinstance(data, str):
