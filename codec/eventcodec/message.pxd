@@ -7,6 +7,7 @@ cdef frozenset _RESULT_KINDS, _BLOCK_KINDS
 cpdef bint _is_optional_text(object value) except -1
 cdef bint _is_count(object value) except -1
 cpdef settle_extra(object owner)
-cdef _settle_content(object owner, frozenset kinds)
+cdef _settle_extra(object owner, object extra)
+cdef _settle_content(object owner, object content, frozenset kinds)
 cpdef dict parse_arguments(object arguments, Py_ssize_t max_depth, long long max_size=*)
 cpdef bint is_json_object(object arguments, Py_ssize_t max_depth) except -1

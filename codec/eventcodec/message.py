@@ -111,7 +111,11 @@ def _is_count(value: Any) -> bool:
 
 
 def settle_extra(owner: Any) -> None:
-    extra = owner.extra
+    _settle_extra(owner, owner.extra)
+
+
+def _settle_extra(owner: Any, extra: Any) -> None:
+    """For the commonest constructors, which have already read the field."""
     if extra is NO_EXTRA:
         return
     extra = private_copy(extra)
@@ -123,8 +127,7 @@ def settle_extra(owner: Any) -> None:
     force_setattr(owner, "extra", extra or NO_EXTRA)
 
 
-def _settle_content(owner: Any, kinds: frozenset[type]) -> None:
-    content = owner.content
+def _settle_content(owner: Any, content: Any, kinds: frozenset[type]) -> None:
     if type(content) is tuple:
         for block in content:
             if type(block) not in kinds:
@@ -177,14 +180,14 @@ class Text(_Value, frozen=True, tag="text"):
     signature: str | None = None
 
     def __post_init__(self) -> None:
-        text, citations, _, signature = astuple(self)
+        text, citations, extra, signature = astuple(self)
         if not isinstance(text, str) or not _is_optional_text(signature):
             raise _wrong(self, "text as a string, and signature as a string or None")
         if citations or type(citations) is not tuple:
             if not isinstance(citations, (tuple, list)) or set(map(type, citations)) - {Citation}:
                 raise _wrong(self, "citations as a sequence of Citation")
             force_setattr(self, "citations", tuple(citations))
-        settle_extra(self)
+        _settle_extra(self, extra)
 
 
 class Reasoning(_Value, frozen=True, tag="reasoning"):
@@ -227,14 +230,14 @@ class ToolCall(_Value, frozen=True, tag="tool_call"):
     signature: str | None = None
 
     def __post_init__(self) -> None:
-        call_id, name, arguments, runnable, server, _, signature = astuple(self)
+        call_id, name, arguments, runnable, server, extra, signature = astuple(self)
         if not (isinstance(call_id, str) and isinstance(name, str) and isinstance(arguments, str)):
             raise _wrong(self, "id, name and arguments (JSON text) as strings")
         if type(runnable) is not bool or type(server) is not bool:
             raise _wrong(self, "runnable and server as booleans")
         if not _is_optional_text(signature):
             raise _wrong(self, "signature as a string or None")
-        settle_extra(self)
+        _settle_extra(self, extra)
 
     @property
     def input(self) -> dict[str, Any]:
@@ -380,7 +383,7 @@ class ToolResult(_Value, frozen=True, tag="tool_result"):
     def __post_init__(self) -> None:
         if not isinstance(self.call_id, str) or type(self.is_error) is not bool:
             raise _wrong(self, "call_id as a string and is_error as a boolean")
-        _settle_content(self, _RESULT_KINDS)
+        _settle_content(self, self.content, _RESULT_KINDS)
         settle_extra(self)
 
 
@@ -460,7 +463,7 @@ class Message(_Value, frozen=True, tag="message"):
         ) -> None: ...
 
     def __post_init__(self) -> None:
-        role, _, origin, stop_reason, usage, complete, _ = astuple(self)
+        role, content, origin, stop_reason, usage, complete, extra = astuple(self)
         if role not in ("user", "assistant", "system"):
             raise _wrong(self, f"role as 'user', 'assistant' or 'system', not {excerpt(role)}")
         if origin is not None and type(origin) is not Origin:
@@ -469,8 +472,8 @@ class Message(_Value, frozen=True, tag="message"):
             raise _wrong(self, "usage as a Usage or None")
         if not _is_optional_text(stop_reason) or type(complete) is not bool:
             raise _wrong(self, "stop_reason as a string or None, and complete as a boolean")
-        _settle_content(self, _BLOCK_KINDS)
-        settle_extra(self)
+        _settle_content(self, content, _BLOCK_KINDS)
+        _settle_extra(self, extra)
 
     @classmethod
     def user(cls, *content: str | Block) -> Message:
