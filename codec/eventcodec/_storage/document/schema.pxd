@@ -1,8 +1,12 @@
 import cython
 
 from eventcodec._storage.document.freeform cimport pack, unpack
+from eventcodec.frozen cimport unshared
 
-cdef object NO_EXTRA, Json, Media, Native, Text, ToolCall, ToolResult
+cdef object force_setattr, NO_EXTRA, Json, Media, Native, Text, ToolCall, ToolResult
+
+@cython.locals(entries=list)
+cpdef to_document(object history)
 
 cdef _packed(object value, object document)
 

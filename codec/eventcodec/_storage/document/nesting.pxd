@@ -1,0 +1,1 @@
+cpdef check_nesting(object data, object format)
