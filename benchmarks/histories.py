@@ -146,11 +146,11 @@ def races():
         for count in counts:
             yield Race(job, f"{count:,} messages{note}", "message", partial(prepare, count))
 
-    detailed = ", with usage and metrics"
+    detailed, bare = ", with usage and metrics", ", content alone"
     for format, name in (("msgpack", "MessagePack"), ("json", "JSON"), ("cbor", "CBOR")):
         job = f"{name} round trip"
         yield from sized(job, partial(round_trip, format, metadata=True), (4, 400, 4_000))
-        yield from sized(job, partial(round_trip, format, metadata=False), (400,), ", content alone")
+        yield from sized(job, partial(round_trip, format, metadata=False), (400,), bare)
     yield from sized("`Store.load`", partial(loading, metadata=False), (10, 1_000))
     yield from sized("`Store.load`", partial(loading, metadata=True), (1_000,), detailed)
     yield from sized("`Store.append`", appending, (100, 10_000), " stored")
