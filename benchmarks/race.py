@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 OURS = "eventcodec"
+FLOOR = "floor"  # No peer, but a part of our own work.
 BARE = "bare loop"  # It only parses, so it has no answer to compare.
 
 
@@ -24,27 +25,35 @@ class Race(NamedTuple):
     """Gives `None` where the workload is not to be had."""
 
 
-# The job, the workload, the peer, and a name for the README and the chart.
+LONG, RECORDED = "5,000 events", "recordings, a frame per chunk"
+
+# For each table of the README: a row's name, its job and its peer.
+TURNS = (
+    ("Bedrock", "Whole turn through boto3", "boto3"),
+    ("Anthropic", "Whole turn through the Anthropic SDK", "Anthropic SDK"),
+    ("Responses", "Whole turn on Responses", "OpenAI SDK"),
+    ("Chat", "Whole turn on Chat", "OpenAI SDK"),
+    ("Gemini", "Whole turn on Gemini", "google-genai"),
+)
+STREAMS = (
+    ("Converse", "Converse bytes to message", "botocore + json"),
+    ("Anthropic", "SSE bytes to message", "Anthropic SDK"),
+    ("InvokeModel", "Invoke bytes to message", "AnthropicBedrock"),
+    ("Responses", "Responses bytes to message", "OpenAI SDK"),
+    ("Chat", "Chat bytes to message", "OpenAI SDK"),
+    ("Gemini", "Gemini bytes to message", "google-genai"),
+)
+FORMATS = (
+    ("JSON", "JSON round trip", "orjson + base64"),
+    ("MessagePack", "MessagePack round trip", "ormsgpack"),
+    ("CBOR", "CBOR round trip", "cbor2"),
+)
+
+# The job, the workload, the peer, and a name for the chart.
 HEADLINES = (
-    ("Whole turn through boto3", "201 messages", "boto3", "Whole turn, with `send`"),
-    (
-        "Whole turn through the Anthropic SDK",
-        "201 messages",
-        "Anthropic SDK",
-        "Whole turn, with `send`",
-    ),
-    (
-        "Whole turn of an unchanged boto3 program",
-        "201 messages",
-        "boto3",
-        "Whole turn, with `accelerate` alone",
-    ),
-    ("Bytes to frames", "5,000 events", "botocore", "Bytes to frames"),
-    ("Bytes to events", "5,000 events", "botocore", "Bytes to events"),
-    ("Converse bytes to message", "5,000 events", "botocore + json", "Converse bytes to message"),
-    ("SSE bytes to message", "5,000 events", "Anthropic SDK", "SSE bytes to message"),
-    ("Invoke bytes to message", "5,000 events", "AnthropicBedrock", "Invoke bytes to message"),
-    ("Replay to a Converse body", "400 messages", "botocore", "History to HTTP body"),
-    ("JSON round trip", "400 messages", "json + base64", "JSON round trip"),
-    ("MessagePack round trip", "400 messages", "msgpack", "MessagePack round trip"),
+    *((job, "201 messages", peer, f"Whole turn: {name}") for name, job, peer in TURNS),
+    *((job, LONG, peer, f"Long stream: {name}") for name, job, peer in STREAMS),
+    ("Bytes to frames", LONG, "botocore", "Bytes to frames"),
+    ("Anthropic bytes to Chat bytes", LONG, "linguafranca", "Anthropic to Chat"),
+    *((job, "400 messages", peer, f"{name} round trip") for name, job, peer in FORMATS),
 )

@@ -8,11 +8,12 @@ from pathlib import Path
 from string import Template
 
 from benchmarks import chart
-from benchmarks.race import HEADLINES, OURS
+from benchmarks.race import BARE, FLOOR, FORMATS, HEADLINES, LONG, OURS, RECORDED, STREAMS, TURNS
 
 _PACKAGES = (
     *("msgspec", "cbor2", "zlib-ng", "botocore", "aiobotocore", "anthropic", "strands-agents"),
-    *("pydantic-ai-slim", "msgpack", "ormsgpack", "jiter"),
+    *("pydantic-ai-slim", "msgpack", "ormsgpack", "orjson", "jiter"),
+    *("openai", "google-genai", "lm15", "martian-linguafranca"),
 )
 _LEVEL = 0.95  # A ratio nearer to 1 than this is within the noise.
 
@@ -72,7 +73,7 @@ def losses(compiled):
         [job, workload, peer, shown(ratio(times, peer))]
         for (job, workload), times in compiled.items()
         for peer in times
-        if peer != "floor" and ratio(times, peer) < _LEVEL
+        if peer != FLOOR and ratio(times, peer) < _LEVEL
     ]
     return table(["Job", "Workload", "Peer", "Our speed"], rows)
 
@@ -131,6 +132,37 @@ def resource_tables(resources):
     }
 
 
+def headline_figures(fast, slow, resources):
+    def cell(job, workload, peer, run=fast):
+        return shown(ratio(run[job, workload], peer)) if (job, workload) in run else ""
+
+    sizes = ("5 messages", "201 messages", "1,001 messages")
+    turns = [
+        [name, peer, *(cell(job, size, peer) for size in sizes), cell(job, sizes[1], peer, slow)]
+        for name, job, peer in TURNS
+    ]
+    streams = [
+        [name, peer]
+        + [f"{cell(job, each, peer)} ({cell(job, each, BARE)})" for each in (RECORDED, LONG)]
+        + [cell(job, LONG, peer, slow)]
+        for name, job, peer in STREAMS
+    ]
+    formats = [
+        [name, peer, *(cell(job, f"{count} messages", peer) for count in ("4", "400", "4,000"))]
+        for name, job, peer in FORMATS
+    ]
+    _, job, peer = TURNS[0]
+    paced = next(row for row in resources["loopback"] if "apart" in row["scenario"])
+    return Template(Path(__file__).with_name("headline.md").read_text("utf-8").strip()).substitute(
+        turns=table(["API", "Against", *sizes, "Pure Python, 201"], turns),
+        streams=table(["API", "Against", "Real recordings", LONG, "Pure Python, 5,000"], streams),
+        formats=table(["Format", "Against", "4 messages", "400", "4,000"], formats),
+        tls_short=cell(job, f"{sizes[0]}, over TLS", peer),
+        tls_long=cell(job, f"{sizes[2]}, over TLS", peer),
+        paced=shown(paced["stock_us"] / paced["accelerated_us"]),
+    )
+
+
 def write(root, compiled, pure, other, resources):
     fast, slow = by_race(compiled), by_race(pure)
     headlines = [
@@ -138,8 +170,7 @@ def write(root, compiled, pure, other, resources):
         for job, workload, peer, name in HEADLINES
     ]
     chart.draw(root / "docs" / "benchmarks.png", headlines)
-    rows = [[name, peer, *map(shown, ratios)] for name, peer, *ratios in headlines]
-    headline = table(["Job", "Against", "Compiled", "Pure Python"], rows)
+    headline = headline_figures(fast, slow, resources)
     page = Template(Path(__file__).with_name("page.md").read_text("utf-8")).substitute(
         resource_tables(resources),
         headline=headline,

@@ -8,10 +8,16 @@ from functools import lru_cache
 import pytest
 
 import eventcodec as ec
-from benchmarks import decoding, histories, openai_google, turns
+from benchmarks import decoding, encoding, histories, openai_google, turns
 from benchmarks.race import BARE, HEADLINES, OURS
 
-RACES = [*turns.races(), *decoding.races(), *openai_google.races(), *histories.races()]
+RACES = [
+    *turns.races(),
+    *decoding.races(),
+    *openai_google.races(),
+    *encoding.races(),
+    *histories.races(),
+]
 if os.environ.get("EVENTCODEC_RACES") == "headline":
     RACES = [race for race in RACES if any(race[:2] == each[:2] for each in HEADLINES)]
 MOST_RUNNERS = 4
