@@ -1,11 +1,11 @@
-"""The picture in the README."""
+"""The picture on the benchmark page."""
 
 from matplotlib.figure import Figure
 
 
 def draw(path, rows):
     """`rows` holds each job's name, its peer, and the compiled and pure ratios."""
-    figure = Figure(figsize=(8.6, 6.2), dpi=110, layout="constrained")
+    figure = Figure(figsize=(8.6, 8.4), dpi=110, layout="constrained")
     axes = figure.subplots()
     places = range(len(rows))
     for column, shift, colour, label in (

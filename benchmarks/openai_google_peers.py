@@ -112,7 +112,7 @@ def lm15_text(chunks):
 
 
 def linguafranca_chat(chunks):
-    """Anthropic's bytes to Chat's. It converts dicts, so msgspec does the rest, as it does for us."""
+    """Anthropic's bytes to Chat's. It converts dicts, so msgspec does the rest."""
     import linguafranca
     import msgspec
 

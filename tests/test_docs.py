@@ -1,5 +1,6 @@
 """The manual is true: its code runs, its links lead somewhere, and it leaves nothing out."""
 
+import ast
 import re
 import subprocess
 import sys
@@ -7,6 +8,7 @@ from pathlib import Path
 from typing import get_args
 
 import pytest
+from msgspec.structs import asdict
 
 import eventcodec as ec
 from eventcodec._repairs.rule import RuleName
@@ -62,7 +64,21 @@ def test_the_reference_has_every_public_name():
     assert [name for name in ec.__all__ if not re.search(rf"`{name}\b", reference)] == []
 
 
-def test_every_rule_and_fact_is_explained():
-    page = (ROOT / "docs" / "repairs.md").read_text("utf-8")
-    names = [*get_args(RuleName), *ec.ModelFacts.__struct_fields__]
-    assert [name for name in names if f"`{name}`" not in page] == []
+def rows_under(heading, name):
+    """The cells of each row, in a page's tables whose first column has this heading."""
+    page = (ROOT / "docs" / name).read_text("utf-8")
+    tables = re.findall(rf"^\| {heading} \|.*\n.*\n((?:\|.*\n)+)", page, re.MULTILINE)
+    lines = "".join(tables).splitlines()
+    return [[cell.strip(" `") for cell in line.split("|")[1:-1]] for line in lines]
+
+
+def test_the_tables_of_rules_have_each_rule_once():
+    cells = [row[0] for row in rows_under("Rule", "repairs.md")]
+    assert sorted(name for cell in cells for name in cell.split("`, `")) == sorted(
+        get_args(RuleName)
+    )
+
+
+def test_the_table_of_facts_has_each_fact_with_its_default():
+    listed = {row[0]: ast.literal_eval(row[1]) for row in rows_under("Fact", "repairs.md")}
+    assert listed == asdict(ec.ModelFacts())
