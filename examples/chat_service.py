@@ -75,7 +75,7 @@ def make_app(client: AsyncAnthropic, store: ec.AsyncStore) -> FastAPI:
                     raise
                 yield "retry"  # The browser drops what it has shown of this reply.
                 if found is None:
-                    await asyncio.sleep(0.1 * 2**failures)
+                    await asyncio.sleep(ec.retry_after(error) or 0.1 * 2**failures)
                 elif found.action == "compact":
                     await compact(chat)
                 else:

@@ -89,7 +89,7 @@ if TYPE_CHECKING:
     from eventcodec._storage.stored import AsyncStoredConversation, StoredConversation
     from eventcodec._streaming.carriage import Loss
     from eventcodec._streaming.encoder import StreamEncoder, write_error, write_response
-    from eventcodec._streaming.retries import is_retryable
+    from eventcodec._streaming.retries import is_retryable, retry_after
     from eventcodec._streaming.transcoding import (
         AsyncTranscoding,
         Transcoding,
@@ -118,7 +118,7 @@ else:
         "_storage.store": ("Store",),
         "_streaming.carriage": ("Loss",),
         "_streaming.encoder": ("StreamEncoder", "write_error", "write_response"),
-        "_streaming.retries": ("is_retryable",),
+        "_streaming.retries": ("is_retryable", "retry_after"),
         "_streaming.transcoding": ("AsyncTranscoding", "Transcoding", "atranscode", "transcode"),
         "integrations._send": ("asend", "send"),
     }
@@ -229,6 +229,7 @@ __all__ = [
     "plan_compaction",
     "read_message",
     "replay",
+    "retry_after",
     "send",
     "stream",
     "to_dict",

@@ -320,7 +320,7 @@ def test_a_request_can_be_pickled():
         ([user("Go."), ec.Message.assistant("Done.")], False),
         ([user("Go."), ec.Message.assistant(ec.ToolCall("a", "ls"))], True),
         ([user("Go."), ec.Message("assistant", "So far", stop_reason="pause_turn")], True),
-        ([user("Go."), ec.Message("assistant", "Stopp", complete=False)], False),
+        ([user("Go."), ec.Message("assistant", ec.ToolCall("a", "ls"), complete=False)], False),
     ],
 )
 def test_it_is_the_models_turn_after_a_user_a_call_or_a_pause(entries, awaits):

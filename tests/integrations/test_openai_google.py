@@ -10,6 +10,7 @@ import pytest
 from google import genai
 
 import eventcodec as ec
+from eventcodec.testing import Drop, Reply
 from tests import gemini_wire, openai_wire
 from tests.gemini_wire import GEMINI
 from tests.openai_wire import GPT
@@ -188,7 +189,7 @@ def test_an_http_error_is_the_clients_own_and_is_understood(api, status, body, r
     for error in (theirs.value, ours.value):
         assert ec.is_retryable(error) is retryable
         assert getattr(ec.diagnose(error), "kind", None) == kind
-    assert ours.value.retry_after == (7 if body == {"error": EXHAUSTED} else None)
+        assert ec.retry_after(error) == (7 if body == {"error": EXHAUSTED} else None)
 
 
 @each_api
@@ -294,6 +295,27 @@ def test_a_request_for_another_server_is_not_sent(api, make, server):
     with pytest.raises(ec.ArgumentError, match=f"server='{server}'"):
         ec.send(make(mock), ec.replay(HISTORY, api, MODELS[api]))
     assert not mock.requests
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+@pytest.mark.parametrize("azure", [False, True])
+def test_a_lost_connection_is_the_sdks_own_error(fake_service, asynchronous, azure):
+    fake_service.queue(Reply("Once upon a time. " * 9, Drop()))
+    request = ec.replay(HISTORY, "chat", GPT, server="azure" if azure else None)
+    kind = getattr(openai, "Async" * asynchronous + "Azure" * azure + "OpenAI")
+    place = (
+        {"azure_endpoint": fake_service.url, "api_version": "1"}
+        if azure
+        else {"base_url": fake_service.url}
+    )
+
+    async def asend():
+        async with kind(api_key="dummy", **place) as client, ec.asend(client, request) as reply:
+            await reply.finish()
+
+    with pytest.raises(openai.APIConnectionError) as caught:
+        asyncio.run(asend()) if asynchronous else send(kind(api_key="dummy", **place), request)
+    assert caught.value.partial.text.startswith("Once") and ec.is_retryable(caught.value)
 
 
 def test_a_client_of_the_wrong_kind_is_refused():

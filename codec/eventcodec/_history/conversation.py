@@ -44,9 +44,10 @@ class BaseConversation(Logged):
     def awaits_reply(self) -> bool:
         """Whether it is the model's turn, once any open calls have their results."""
         for _, message in reversed(self._log.window().kept):
-            if message.role != "system":
-                is_paused = message.role == "assistant" and ending_of(message) == "paused"
-                return message.role == "user" or is_paused or bool(self.open_calls)
+            if message.role == "user":
+                return True
+            if message.role == "assistant":  # One that was stopped must not go on by itself.
+                return message.complete and bool(ending_of(message) == "paused" or self.open_calls)
         return False
 
     def _checked(self, entries: Entry | Iterable[Entry]) -> list[Entry]:

@@ -1,4 +1,4 @@
-"""`is_retryable`: whether the same request may succeed, whoever raised the error."""
+"""Whether the same request may succeed, and when, whoever raised the error."""
 
 from __future__ import annotations
 
@@ -46,6 +46,14 @@ def is_retryable(error: BaseException) -> bool:
         if _is_named(each, _TRANSIENT) or (isinstance(each, OSError) and each.errno in _NO_ROUTE):
             return not any(_is_named(cause, _LASTING) for cause in chain)
     return False
+
+
+def retry_after(error: BaseException) -> float | None:
+    """The seconds that the service asked to wait, for any error that `is_retryable` takes."""
+    if not isinstance(error, BaseException):
+        raise ArgumentError(f"retry_after takes an exception, not {excerpt(error)}")
+    said = next(filter(None, map(service_error_in, _chain(error))), None)
+    return None if said is None else said.retry_after
 
 
 def _chain(error: BaseException) -> list[BaseException]:

@@ -2,10 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from openai import AsyncAzureOpenAI, AsyncOpenAI, AzureOpenAI, OpenAI
+from httpx2 import AsyncByteStream, RequestError, Response, SyncByteStream, TimeoutException
+from httpx2 import Request as HttpRequest
+from openai import (
+    APIConnectionError,
+    APITimeoutError,
+    AsyncAzureOpenAI,
+    AsyncOpenAI,
+    AsyncStream,
+    AzureOpenAI,
+    OpenAI,
+    Stream,
+)
 from openai.resources.chat.completions import Completions
 from openai.resources.responses import Responses
 
@@ -34,4 +47,41 @@ def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
     if start is None:
         calls = client.chat.completions if is_chat else client.responses
         start = partial(calls.create, **request.params(**fields))
-    return Call(model, start, server=server)
+    return Call(model, start, _source_in, server)
+
+
+def _source_in(result: Any) -> object:
+    """We read the bytes, so the SDK has no chance to raise its own error for a lost connection."""
+    response = result.response if type(result) in (Stream, AsyncStream) else result
+    if type(response) is Response and not response.is_closed:
+        response.stream = _Body(response.stream, response.request)
+    return response
+
+
+class _Body(SyncByteStream, AsyncByteStream):
+    def __init__(self, stream: Any, request: HttpRequest) -> None:
+        self._stream, self._request = stream, request
+
+    def __iter__(self) -> Iterator[bytes]:
+        with self._as_the_sdk_raises():
+            yield from self._stream
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        with self._as_the_sdk_raises():
+            async for chunk in self._stream:
+                yield chunk
+
+    def close(self) -> None:
+        self._stream.close()
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+    @contextmanager
+    def _as_the_sdk_raises(self) -> Iterator[None]:
+        try:
+            yield
+        except TimeoutException as error:
+            raise APITimeoutError(self._request) from error
+        except RequestError as error:
+            raise APIConnectionError(request=self._request) from error
