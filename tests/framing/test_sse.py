@@ -1,3 +1,5 @@
+from itertools import cycle
+
 import pytest
 
 import eventcodec as ec
@@ -27,6 +29,11 @@ def test_no_space_and_any_split(ending):
     assert read(chunked(body, 1), "anthropic") == expected
     for offset in range(0, len(body), 3):
         assert read([body[:offset], b"", body[offset:]], "anthropic") == expected
+
+
+def test_line_endings_may_be_mixed_in_one_chunk():
+    lines = zip(BODY.split(b"\n"), cycle([b"\r\n", b"\n", b"\r\n", b"\r"]))
+    assert read([b"".join(map(b"".join, lines))], "anthropic") == read(BODY, "anthropic")
 
 
 @pytest.mark.parametrize("body", [b'{"status":"denied"}', b"<html>\n\n<p>502</p>\n"])

@@ -28,7 +28,7 @@ def is_error(event: Event) -> bool:
     kind = event.get("type")
     if kind is None:
         return bool(event.get("error"))
-    return kind == "error" or (type(kind) is str and kind.endswith("_error") and "message" in event)
+    return kind == "error" or ("message" in event and type(kind) is str and kind.endswith("_error"))
 
 
 def is_filler(event: Event) -> bool:
@@ -63,9 +63,10 @@ class SseEventReader(EventReader):
 
     def read(self) -> bytes | None:
         data = self.events.read()
-        if data is not None and self.events.skipped is not None:
-            self._check_skipped()
-        self.may_be_delta = self.is_named_as_delta()
+        if data is not None:
+            if self.events.skipped is not None:
+                self._check_skipped()
+            self.may_be_delta = self.is_named_as_delta()
         return data
 
     def end(self) -> Event | None:

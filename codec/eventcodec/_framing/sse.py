@@ -8,7 +8,8 @@ from __future__ import annotations
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from io import BytesIO
 
 from eventcodec._framing.decoder import Framing
 from eventcodec.errors import FramingError, LimitError, excerpt
@@ -16,7 +17,6 @@ from eventcodec.limits import Limits
 
 _FIELDS = (b"data:", b"event:", b"id:", b"retry:", b":")
 _OPENING_SIZE = 128
-_SPLIT_SIZE = 256 * 1024  # A list of short lines takes many times their size.
 _LF = 10
 _CR = 13
 _SPACE = 32
@@ -33,10 +33,7 @@ class SseReader:
     def __init__(self, limits: Limits) -> None:
         self._max_event_size = limits.max_event_size
         self.skipped: bytearray | None = None
-        self._unsplit: bytes | None = None
-        self._split_position = 0
-        self._lines = [b""]  # The last has not ended, and is read from `_open_line` once it has.
-        self._next_line = 0
+        self._lines: Iterable[bytes] = ()  # Those not yet read. Each ends in LF, but for the last.
         self._open_line = bytearray()
         self._after_cr = False  # The last chunk ended in CR, so a leading LF ends no line.
         self._first_line = True
@@ -60,7 +57,7 @@ class SseReader:
 
     def name_ends_with(self, ending: bytes) -> bool:
         """The same of `loose_name`, without making it."""
-        return (self._name_line or self._earlier_name_line).endswith(ending)
+        return (self._name_line or self._earlier_name_line).endswith(ending, 0, -1)
 
     def take_skipped(self) -> bytes:
         """The lines in `skipped`: those since the last call that were part of no event."""
@@ -69,75 +66,47 @@ class SseReader:
 
     def push(self, chunk: bytes) -> None:
         """Take more input. Call `read` until it gives `None` before pushing again."""
+        if not chunk:
+            return
         if len(self._opening) < _OPENING_SIZE:
             self._opening += chunk[: _OPENING_SIZE - len(self._opening)]
-        if len(chunk) > _SPLIT_SIZE:
-            self._unsplit = chunk
-            self._split_position = 0
-        elif chunk:
-            self._split(chunk)
-
-    def _split(self, chunk: bytes) -> None:
         ends_crlf = self._after_cr and chunk[0] == _LF
         self._after_cr = chunk[len(chunk) - 1] == _CR
         if ends_crlf:
             chunk = chunk[1:]
-        if _CR in chunk:  # Otherwise `split` is the quicker.
-            lines = chunk.splitlines()
-            if self._after_cr or chunk[len(chunk) - 1] == _LF:
-                lines.append(b"")
-        else:
-            lines = chunk.split(b"\n")
-        if self._open_line and len(lines) > 1:
-            lines[0] = b"".join((self._open_line, lines[0]))
-            self._open_line = bytearray()
-        if unended := lines[-1]:
-            self._open_line += unended
-        self._lines = lines
-        self._next_line = 0
+        # It finds the ends of lines several times as fast as `split` does.
+        self._lines = BytesIO(_with_lf_endings(chunk) if _CR in chunk else chunk)
 
     def read(self) -> bytes | None:
         """The next event's data, or `None` until more input arrives."""
-        lines = self._lines
-        for position in range(self._next_line, len(lines) - 1):
-            line = lines[position]
-            if self._size + len(line) > self._max_event_size:
+        for line in self._lines:
+            has_end = line[len(line) - 1] == _LF
+            if self._size + len(self._open_line) + len(line) - has_end > self._max_event_size:
                 raise self._too_large()
+            if not has_end:
+                self._open_line += line
+                break
+            if self._open_line:
+                line = b"".join((self._open_line, line))
+                self._open_line = bytearray()
             if self._first_line:
                 self._first_line = False
                 line = line.removeprefix(BOM_UTF8)
-            if not line:
+            if len(line) == 1:
                 data = self._dispatch()
                 if data is not None:
-                    self._next_line = position + 1
                     return data
-            elif line.startswith(b"data:") or line == b"data":
-                self._size += len(line)
+            elif line.startswith(b"data:") or line == b"data\n":
+                self._size += len(line) - 1
                 if self._data is None:
                     self._data = _value(line, 5)
                 else:
                     self._more_data += b"\n" + _value(line, 5)
-            elif line.startswith(b"event:") or line == b"event":
+            elif line.startswith(b"event:") or line == b"event\n":
                 self._event_line = line
             elif not line.startswith(_FIELDS) or b"data:" in line:  # It may have lost its end.
                 self._skip(line)
-        self._next_line = len(lines)
-        if self._size + len(self._open_line) > self._max_event_size:
-            raise self._too_large()
-        return None if self._unsplit is None else self._read_large_chunk()
-
-    def _read_large_chunk(self) -> bytes | None:
-        """Split more of it, a part at a time, until an event is whole."""
-        chunk, self._unsplit = self._unsplit or b"", None
-        data = None
-        while data is None and self._split_position < len(chunk):
-            start = self._split_position
-            self._split_position += _SPLIT_SIZE
-            self._split(chunk[start : self._split_position])
-            data = self.read()
-        if self._split_position < len(chunk):
-            self._unsplit = chunk
-        return data
+        return None
 
     def end(self) -> bytes | None:
         """The data of an event that the input stopped inside: empty if it had none yet."""
@@ -179,9 +148,9 @@ class SseReader:
     def _skip(self, line: bytes) -> None:
         if self.skipped is None:
             self.skipped = bytearray()
-        if len(self.skipped) + len(line) > self._max_event_size:
+        if len(self.skipped) + len(line) - 1 > self._max_event_size:
             raise self._too_large()
-        self.skipped += line + b"\n"
+        self.skipped += line
 
     def _too_large(self) -> LimitError:
         return LimitError(
@@ -195,15 +164,21 @@ def _may_open_stream(arrived: bytes) -> bool:
     return is_cut_short or opening.startswith(_FIELDS)
 
 
+def _with_lf_endings(chunk: bytes) -> bytes:
+    bare = chunk.replace(b"\r", b"")  # One byte is found far more quickly than two.
+    is_all_crlf = bare.replace(b"\n", b"\r\n") == chunk
+    return bare if is_all_crlf else chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
 def _value(line: bytes, start: int) -> bytes:
     if len(line) <= start:
         return b""
     view = line  # Compiled, this is a pointer, whose slices are much quicker to take.
-    return view[start + (line[start] == _SPACE) : len(line)]
+    return view[start + (line[start] == _SPACE) : len(line) - 1]
 
 
 def _event_spans(body: bytes) -> Iterator[tuple[int, int]]:
-    # The reader cannot say: it splits a chunk in one call, with every line ending made alike.
+    # The reader cannot say: it makes every line ending alike.
     start = 0
     for blank in re.finditer(_BLANK_LINES, body):
         yield start, blank.end()
