@@ -1,7 +1,7 @@
 import cython
 
 cdef Py_ssize_t _WINDOW
-cdef object _BRACE, _BRACKET, _BACKSLASH
+cdef object _BACKSLASH
 
 @cython.locals(length=cython.longlong)
 cpdef check_cost(object text, Py_ssize_t max_depth, long long max_size)
@@ -12,5 +12,4 @@ cpdef bytes skeleton_of(object text)
 @cython.locals(steps=bytes, values=cython.longlong, size=cython.longlong)
 cpdef Py_ssize_t structure_size(bytes skeleton, Py_ssize_t max_depth, long long max_size) except -1
 
-@cython.locals(position=Py_ssize_t)
-cdef bint _has_few_openings(object text, Py_ssize_t most) except -1
+cdef Py_ssize_t _count_openings(object text) except -1

@@ -18,7 +18,7 @@ CONTAINER_SIZE = 128
 WIDEST_CHARACTER = 4
 
 _WINDOW = 1024 * 1024  # Text up to this long is cheap, whatever it holds.
-_BRACE, _BRACKET, _BACKSLASH = b"{[\\"
+_BACKSLASH = ord("\\")
 _ESCAPED_QUOTES = re.compile(rb'\\[\\"]')  # And escaped backslashes, which escape nothing.
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
 _NOT_BRACKETS = bytes([byte for byte in range(256) if byte not in b"[{]}"])
@@ -32,7 +32,7 @@ def check_cost(text: Any, max_depth: int, max_size: int) -> None:
     length = len(text)
     if length <= 2 * max_depth:  # Each level takes two brackets.
         return
-    if length <= _WINDOW and _has_few_openings(text, max_depth):
+    if length <= _WINDOW and _count_openings(text) <= max_depth:
         return
     if length > _WINDOW:
         max_size -= length * WIDEST_CHARACTER if _is_wide(text) else length
@@ -75,16 +75,11 @@ def too_deep(max_depth: int) -> LimitError:
     return LimitError(f"a value is nested more than {max_depth} deep (max_depth)")
 
 
-def _has_few_openings(text: Any, most: int) -> bool:
-    for opening in ("{", "[") if isinstance(text, str) else (_BRACE, _BRACKET):
-        # Most text has a handful, and `find` skips many times as fast as `count`.
-        position = text.find(opening)
-        while position >= 0:
-            most -= 1
-            if most < 0:
-                return False
-            position = text.find(opening, position + 1)
-    return True
+def _count_openings(text: Any) -> int:
+    # `replace` skips many times as fast as `count`.
+    if isinstance(text, str):
+        return len(text) - len(text.replace("{", "").replace("[", ""))
+    return len(text) - len(text.replace(b"{", b"").replace(b"[", b""))
 
 
 def _is_wide(text: Any) -> bool:

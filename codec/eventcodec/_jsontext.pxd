@@ -22,4 +22,5 @@ cpdef str mend_surrogates(object text, str errors)
 @cython.locals(copy=dict)
 cpdef object copy_plain(object value, Py_ssize_t max_depth, Py_ssize_t depth=*)
 
+cpdef str plain_text(object text)
 cpdef object copy_json(object value, Py_ssize_t max_depth)

@@ -55,8 +55,13 @@ def parse_json(text: bytes | str, max_depth: int, max_size: int = ANY_SIZE) -> A
 def measure_object(text: str, max_depth: int, max_size: int) -> int:
     """The memory for the values of a JSON object, or -1 if `parse_json` would give no object.
 
-    It builds nothing. Text whose values pass `max_size` is not checked any further.
+    Long text is not built. Text whose values pass `max_size` is not checked any further.
     """
+    if len(text) <= 2 * max_depth:  # Too short to count, and quicker to parse than to scan.
+        try:
+            return 0 if type(parse_json(text, max_depth)) is dict else -1
+        except StreamError:
+            return -1
     # What a string holds makes no difference, and msgspec refuses half a surrogate pair.
     data = text.encode("ascii", "replace")
     skeleton = skeleton_of(data)
@@ -176,15 +181,20 @@ def copy_json(value: Any, max_depth: int) -> Any:
     return plain
 
 
+def plain_text(text: str) -> str:
+    """The text as an exact `str`, where it is of a subclass."""
+    return text if type(text) is str else str.__str__(text)
+
+
 def _plain_key(key: object) -> str:
     if not isinstance(key, str):
         raise ProtocolError(f"a JSON key must be a string, not {excerpt(key)}")
-    return str.__str__(key)
+    return plain_text(key)
 
 
 def _plain_form(value: Any) -> Any:
     if isinstance(value, str):
-        return str.__str__(value)
+        return plain_text(value)
     for kind, members in _PLAIN_FORMS:
         if isinstance(value, members):
             return kind(value)

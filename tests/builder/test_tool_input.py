@@ -72,13 +72,13 @@ def test_input_is_checked_once(monkeypatch):
     if ec.COMPILED:
         pytest.skip("compiled code cannot be watched")
     checked = []
-    monkeypatch.setattr(jsontext, "_skip", checked.append)
+    monkeypatch.setattr(jsontext, "parse_json", lambda text, _: checked.append(text) or {})
     builder = ec.MessageBuilder("converse", None)
     for byte in wire.converse(wire.call(0, "a", '{"q', '":', "1}")):
         builder.feed(bytes([byte]))
         builder.snapshot()
     assert builder.finish().tool_calls[0].runnable
-    assert checked == [b'{"q":1}']
+    assert checked == ['{"q":1}']
 
 
 def test_deciding_runnable_does_not_build_the_input():

@@ -135,6 +135,14 @@ def subclassed(value):
     return {str: Words, int: Count, bytes: bytearray}.get(type(value), lambda same: same)(value)
 
 
+def test_a_plain_event_may_hold_a_kind_of_string():
+    builder = ec.MessageBuilder("converse", None)
+    body = {"contentBlockIndex": 0, "delta": {"text": Words("Hi")}}
+    _, delta = builder.add({"contentBlockDelta": body})
+    assert type(delta.text) is type(builder.snapshot().content[0].text) is str
+    assert body == {"contentBlockIndex": 0, "delta": {"text": "Hi"}}
+
+
 CLAUDE_EVENTS = wire.claude_events(
     wire.claude_block(0, {"type": "text", "text": ""}, {"type": "text_delta", "text": "Hi"}),
     [{"type": "citation", "k": 1}, {"type": "future", "chunk": 1}],

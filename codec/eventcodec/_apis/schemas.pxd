@@ -11,4 +11,5 @@ cdef class DeltaDecoder:
     cdef bint _may_recurse
 
     cpdef decode(self, bytes payload, Py_ssize_t max_depth, long long max_size)
+    cpdef fit(self, object value)
     cpdef convert(self, dict value, dict rest)

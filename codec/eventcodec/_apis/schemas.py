@@ -17,7 +17,7 @@ from eventcodec.errors import LimitError, ProtocolError, excerpt
 
 Index = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
-_SMALL_PAYLOAD = 64 * 1024
+_SMALL_PAYLOAD = 1024 * 1024
 
 
 class Schema(msgspec.Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
@@ -54,12 +54,17 @@ class DeltaDecoder:
         except (msgspec.DecodeError, ValueError, RecursionError, LimitError):
             return None  # Parsing it as an event names the fault, if there is one.
 
-    def convert(self, value: dict[str, Any], rest: dict[str, Any]) -> Any:
-        """The value in this schema. Unknown members go to `rest`, nested as they were."""
+    def fit(self, value: object) -> Any:
+        """The value in this schema, or `None` if it holds anything else. It is left as it is."""
         try:
             return _convert(value, self._schema)
         except (msgspec.ValidationError, ValueError):
-            pass
+            return None
+
+    def convert(self, value: dict[str, Any], rest: dict[str, Any]) -> Any:
+        """The value in this schema. Unknown members go to `rest`, nested as they were."""
+        if (whole := self.fit(value)) is not None:
+            return whole
         known = _known_part(without(value, TRANSPORT), [self._schema], rest)
         try:
             return _convert(known, self._schema)

@@ -40,7 +40,7 @@ from eventcodec.limits import DEFAULT_LIMITS, Limits
 _PRELUDE_SIZE = 12
 _CRC_SIZE = 4
 _LARGEST_CACHED_HEAD = 256
-_HEAD_SLOTS = 2048
+_HEAD_SLOTS = 4096
 _POLYNOMIAL = 0xEDB88320
 _LONGEST_SEARCHED = 16 * 1024  # Here, other damage passes for one byte's once in a thousand times.
 
@@ -85,7 +85,7 @@ class Head:
 
 
 _NO_HEAD = Head(b"", 0)
-# Indexed by frame length. All decoders share it, which is safe as a cached head never changes.
+# Indexed by both lengths. All decoders share it, which is safe as a cached head never changes.
 _heads: list[Head | None] = [None] * _HEAD_SLOTS
 
 
@@ -126,7 +126,7 @@ class FrameReader:
             if data:
                 self._needed = _PRELUDE_SIZE
             return None
-        slot = (data[start + 2] << 8 | data[start + 3]) % _HEAD_SLOTS
+        slot = (data[start + 7] << 9 ^ data[start + 2] << 8 ^ data[start + 3]) & (_HEAD_SLOTS - 1)
         head = _heads[slot]
         if (
             head is None

@@ -101,8 +101,7 @@ def items_of(source: Any) -> Iterator[Any]:
     if type(source) is list or type(source) is GeneratorType:
         items = source
     elif isinstance(source, (bytes, bytearray, memoryview)):
-        body = as_bytes(source)
-        items = (body[start : start + READ_SIZE] for start in range(0, len(body), READ_SIZE))
+        items = _read_chunks(BytesIO(as_bytes(source)).read)
     elif hasattr(type(source), "wire_chunks"):  # A proxy that watches events is not bypassed.
         items = source.wire_chunks()
     elif hasattr(source, "iter_bytes") and _body_is(Iterable, source):
@@ -125,7 +124,9 @@ def items_of(source: Any) -> Iterator[Any]:
 def async_items_of(source: Any) -> AsyncIterator[Any]:
     """The chunks or events of an asynchronous source, as they arrive."""
     items: AsyncIterable[Any]
-    if isinstance(source, _IN_MEMORY):
+    if type(source) is AsyncGeneratorType:
+        items = source
+    elif isinstance(source, _IN_MEMORY):
         items = _from_memory(items_of(source))
     elif hasattr(type(source), "async_wire_chunks"):
         items = source.async_wire_chunks()
@@ -165,7 +166,7 @@ def _may_close(resource: Any) -> bool:
 async def aclose(resource: Any) -> None:
     """Close something in whichever way it offers, if any."""
     close = getattr(resource, "aclose", None) or getattr(resource, "close", None)
-    if close is not None and isinstance(closing := close(), Awaitable):
+    if close is not None and hasattr(closing := close(), "__await__"):
         await closing
 
 

@@ -1,5 +1,9 @@
 from eventcodec._framing.decoder cimport as_bytes
 from eventcodec._streaming.decoders cimport BuilderCore
+from eventcodec._streaming.origin cimport make_origin
+from eventcodec._streaming.sources cimport (
+    async_items_of, check_unread, host_of, items_of, status_of, unwrap
+)
 
 cdef object _END
 
@@ -26,3 +30,7 @@ cdef class StreamCore(BaseStream):
 
 cdef class AsyncStreamCore(BaseStream):
     cdef object _items
+
+cdef BuilderCore _builder_for(
+    object source, object api, object model, object vendor, object server, object limits, bint deltas
+)

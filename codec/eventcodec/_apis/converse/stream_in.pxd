@@ -7,7 +7,7 @@ from eventcodec._apis.schemas cimport DeltaDecoder
 from eventcodec._apis.stream_in cimport Assembler, EventReader
 from eventcodec._framing.aws_errors cimport frame_error
 from eventcodec._framing.eventstream cimport FrameReader, Head
-from eventcodec._jsontext cimport parse_json
+from eventcodec._jsontext cimport parse_json, plain_text
 
 cdef str API, _INDEX, _DROPPED
 cdef tuple _SPELLINGS, _TOKENS
@@ -40,6 +40,7 @@ cdef _settle_members(dict members)
 cdef _drop_nulls(object value)
 
 cdef class ConverseAssembler(Assembler):
+    cdef add(self, object event)
     cdef bint take_delta(self, bytes payload) except -1
     cpdef take_event(self, dict event)
     cdef take_response(self, dict response)

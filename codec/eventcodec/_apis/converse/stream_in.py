@@ -30,7 +30,7 @@ from eventcodec._apis.stream_in import Assembler, Event, EventReader, Identify, 
 from eventcodec._builder.message_draft import MessageDraft
 from eventcodec._framing.aws_errors import frame_error, raise_if_exception
 from eventcodec._framing.eventstream import EVENT_STREAM, FrameReader
-from eventcodec._jsontext import parse_json
+from eventcodec._jsontext import parse_json, plain_text
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.limits import Limits
 from eventcodec.message import Media, Native, Reasoning, RedactedReasoning, Text, ToolCall
@@ -205,6 +205,13 @@ class ConverseAssembler(Assembler):
         Assembler.__init__(self, draft, identify)
         self.blocks.implied_starts = True
 
+    def add(self, event: object) -> None:
+        body = event.get("contentBlockDelta") if type(event) is dict and len(event) == 1 else None
+        if body is not None and (delta := _DELTAS.fit(body)) is not None:
+            self._block_delta(delta)  # Only its strings are kept, so it needs no copy.
+        else:
+            Assembler.add(self, event)
+
     def take_delta(self, payload: bytes) -> bool:
         event: BlockDelta | None = _DELTAS.decode(payload, self.max_depth, self.max_size)
         if event is None:
@@ -289,16 +296,16 @@ class ConverseAssembler(Assembler):
         reasoning = delta.reasoning
         if reasoning is not None:
             if (text := reasoning.text) is not None:
-                self.blocks.reasoning(index, text)
+                self.blocks.reasoning(index, plain_text(text))
             if (signature := reasoning.signature) is not None:
-                self.blocks.extend_signature(index, Reasoning, signature)
+                self.blocks.extend_signature(index, Reasoning, plain_text(signature))
             if (redacted := reasoning.redacted) is not None:
                 self.blocks.data(index, RedactedReasoning, redacted)
         if (text := delta.text) is not None:
-            self.blocks.text(index, text)
+            self.blocks.text(index, plain_text(text))
         tool_use = delta.tool_use
         if tool_use is not None and (text := tool_use.input) is not None:
-            self.blocks.tool_input(index, text)
+            self.blocks.tool_input(index, plain_text(text))
 
     def _rest_of_delta(self, index: int, rest: dict[str, Any]) -> None:
         for kind, value in _whole(rest.pop("delta", {})).items():
