@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from functools import partial
+from inspect import iscoroutinefunction
 
 import msgspec
 from zlib_ng.zlib_ng import crc32
@@ -109,19 +110,16 @@ def deltas(chunks):
     return stream.message.text
 
 
-def async_message(chunks):
-    reading = ec.aread_message(peers.from_memory(chunks), "converse", model=wire.CLAUDE)
-    return peers.event_loop().run_until_complete(reading).text
+async def async_message(chunks):
+    reply = await ec.aread_message(peers.from_memory(chunks), "converse", model=wire.CLAUDE)
+    return reply.text
 
 
-def async_deltas(chunks):
-    async def run():
-        async with ec.astream(peers.from_memory(chunks), "converse", model=wire.CLAUDE) as stream:
-            async for _ in stream:
-                pass
-        return stream.message.text
-
-    return peers.event_loop().run_until_complete(run())
+async def async_deltas(chunks):
+    async with ec.astream(peers.from_memory(chunks), "converse", model=wire.CLAUDE) as stream:
+        async for _ in stream:
+            pass
+    return stream.message.text
 
 
 def added(sdk_events):
@@ -141,7 +139,13 @@ def heat(workload, runners, convert=None):
 
 
 def _on_each(run, inputs):
-    return [run(each) for each in inputs]
+    if not iscoroutinefunction(run):
+        return [run(each) for each in inputs]
+
+    async def in_turn():  # A program enters its event loop once, and not for each reply.
+        return [await run(each) for each in inputs]
+
+    return peers.event_loop().run_until_complete(in_turn())
 
 
 def floor():
