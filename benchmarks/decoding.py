@@ -10,12 +10,11 @@ import msgspec
 from zlib_ng.zlib_ng import crc32
 
 import eventcodec as ec
-from benchmarks import peers, workloads
-from benchmarks.race import OURS, Heat, Race
+from benchmarks import bare, peers, workloads
+from benchmarks.race import BARE, FLOOR, OURS, Heat, Race
 from tests import corpus, wire
 
 HAS_SMITHY = sys.version_info >= (3, 12)
-FLOOR = "floor"
 
 
 def split_frames(body):
@@ -122,6 +121,10 @@ async def async_deltas(chunks):
     return stream.message.text
 
 
+async def strands_from_bytes(chunks):
+    return await peers.strands_message(peers.botocore_events(chunks))
+
+
 def added(sdk_events):
     builder = ec.MessageBuilder("converse", model=wire.CLAUDE)
     for event in sdk_events:
@@ -198,9 +201,7 @@ def races():
     by_hand = {"botocore + json": peers.hand_written_message}
     usual = ("5,000 events", "5,000 events, a frame per chunk", "1,000 replies of 20 events")
     general = [name for name in CONVERSE if "tool call" not in name]
-    strands = {
-        "botocore + strands": lambda chunks: peers.strands_message(peers.botocore_events(chunks))
-    }
+    strands = {"botocore + strands": strands_from_bytes}
     bedrock = partial(peers.anthropic_message, bedrock=True)
     jobs = [
         ("Bytes to frames", CONVERSE, general, framers),
@@ -209,19 +210,27 @@ def races():
             "Converse bytes to message",
             CONVERSE,
             CONVERSE,
-            {OURS: partial(message, "converse"), **by_hand},
+            {OURS: partial(message, "converse"), **by_hand, BARE: bare.over_frames},
         ),
         (
             "SSE bytes to message",
             SSE,
             [name for name in SSE if "500,000" not in name],
-            {OURS: partial(message, "anthropic"), "Anthropic SDK": peers.anthropic_message},
+            {
+                OURS: partial(message, "anthropic"),
+                "Anthropic SDK": peers.anthropic_message,
+                BARE: bare.over_sse,
+            },
         ),
         (
             "Invoke bytes to message",
             INVOKE,
             (*usual, "50,000 events", "recordings, a frame per chunk"),
-            {OURS: partial(message, "invoke"), "AnthropicBedrock": bedrock},
+            {
+                OURS: partial(message, "invoke"),
+                "AnthropicBedrock": bedrock,
+                BARE: partial(bare.over_frames, has_envelopes=True),
+            },
         ),
         ("`stream`", CONVERSE, usual, {OURS: deltas, **by_hand}),
         ("`aread_message`", CONVERSE, usual, {OURS: async_message, **by_hand}),

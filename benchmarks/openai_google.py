@@ -3,7 +3,7 @@
 from functools import partial
 
 import eventcodec as ec
-from benchmarks import decoding, turns, workloads
+from benchmarks import bare, decoding, turns, workloads
 from benchmarks import openai_google_peers as peers
 from benchmarks.race import BARE, OURS, Heat, Race
 from tests import corpus
@@ -89,7 +89,7 @@ def races():
             prepare = partial(whole_turn, api, count)
             yield Race(f"Whole turn on {title}", f"{count:,} messages", "turn", prepare)
     for api, title in TITLES.items():
-        runners = {OURS: partial(text, api), **SDKS[api], BARE: peers.bare_loop}
+        runners = {OURS: partial(text, api), **SDKS[api], BARE: bare.over_sse}
         shapes = decoding.shapes(FRAMES[api], "", None)
         chosen = {name: shapes[name] for name in _SHAPES}
         for name, workload in (

@@ -1,6 +1,5 @@
 """What a user of Responses, Chat or Gemini would otherwise run, by its quickest ordinary route."""
 
-import json
 from functools import cache
 
 import httpx
@@ -16,16 +15,6 @@ from tests.gemini_wire import GEMINI
 
 UNUSED_ENDPOINT = "http://127.0.0.1:1"  # The mock transports answer first.
 SSE = {"content-type": "text/event-stream"}
-
-
-def bare_loop(chunks):
-    """The least that any hand-written reader does. It builds no message."""
-    rest = b""
-    for chunk in chunks:
-        *lines, rest = (rest + chunk).split(b"\n")
-        for line in lines:
-            if line.startswith(b"data: {"):
-                json.loads(line[6:])
 
 
 def openai_client(chunks):

@@ -113,15 +113,12 @@ def event_loop():
     return asyncio.new_event_loop()
 
 
-def strands_message(events):
+async def strands_message(events):
     from strands.event_loop.streaming import process_stream
 
-    async def run():
-        async for event in process_stream(from_memory(events)):
-            last = event
-        return "".join(block.get("text", "") for block in last["stop"][1]["content"])
-
-    return event_loop().run_until_complete(run())
+    async for event in process_stream(from_memory(events)):
+        last = event
+    return "".join(block.get("text", "") for block in last["stop"][1]["content"])
 
 
 @cache

@@ -3,7 +3,7 @@
 import pytest
 
 import eventcodec as ec
-from eventcodec._apis.registry import APIS
+from eventcodec._apis import registry
 from eventcodec._apis.stream_in import Assembler
 from tests import wire
 
@@ -38,9 +38,10 @@ class Direct(Assembler):
 
 @pytest.fixture(autouse=True)
 def direct_api(monkeypatch):
-    over_sse = APIS["anthropic"]
+    over_sse = registry.APIS["anthropic"]
     direct = over_sse._replace(name="direct", stream=over_sse.stream._replace(assembler=Direct))
-    monkeypatch.setitem(APIS, "direct", direct)
+    monkeypatch.setattr(registry, "_NAMES", (*registry._NAMES, "direct"))
+    monkeypatch.setitem(registry._LOADED, "direct", direct)
 
 
 def body(*calls):

@@ -191,3 +191,24 @@ def test_made_up_ids_do_not_depend_on_the_system_prompt():
     parsed = ec.parse_request(to_gemini(reply, answers(reply), system="s").json(), "gemini", GEMINI)
     contents = ec.write_messages(parsed.history, "gemini")
     assert ec.parse_messages(contents, "gemini", GEMINI) == parsed.history
+
+
+def test_a_tool_choice_is_left_out_where_no_function_is_declared():
+    search = ec.Native("gemini", {"googleSearch": {}})
+    request = to_gemini(tools=[search], tool_choice="auto")
+    assert "toolConfig" not in json.loads(request.json())
+    assert rules(request) == [("setting", -1)]
+    request = to_gemini(tools=[search, ec.Tool("lookup")], tool_choice="auto")
+    assert "toolConfig" in json.loads(request.json())
+
+
+def test_gemma_gets_its_system_prompt_as_user_text():
+    request = to_gemini(model="gemma-3-27b-it", system="Be brief")
+    body = json.loads(request.json())
+    assert "systemInstruction" not in body
+    assert [part["text"] for each in body["contents"] for part in each["parts"]] == [
+        "Be brief",
+        "go",
+    ]
+    assert {each["role"] for each in body["contents"]} == {"user"}
+    assert rules(request) == [("system-message", -1)]

@@ -323,3 +323,29 @@ def test_a_client_of_the_wrong_kind_is_refused():
         ec.send(Mock("chat").client(), ec.replay(HISTORY, "gemini", GEMINI))
     with pytest.raises(ec.ArgumentError, match=r"client\.aio"):
         ec.asend(Mock("gemini").client(), ec.replay(HISTORY, "gemini", GEMINI))
+
+
+def test_the_chat_helper_shows_the_end_of_a_reply_that_has_no_finish_reason():
+    body = openai_wire.chat({"content": "Hi"}, finish=None)
+    with Mock("chat", body).client().chat.completions.stream(model=GPT, messages=[]) as helper:
+        assert ec.read_message(helper, "chat", GPT) == ec.read_message(body, "chat", GPT)
+
+
+def test_stream_options_of_none_are_not_sent():
+    mock = Mock("chat")
+    ec.send(mock.client(), ec.replay(HISTORY, "chat", GPT), stream_options=None).finish()
+    assert "stream_options" not in mock.sent()
+
+
+def test_finish_reads_what_is_left_of_a_reply():
+    with ec.stream(BODIES["chat"], "chat", GPT) as reply:
+        next(reply)
+        assert reply.finish() == expected("chat")
+    assert asyncio.run(ec.astream(BODIES["chat"], "chat", GPT).finish()) == expected("chat")
+
+
+def test_a_flat_error_before_the_end_of_a_chat_stream_is_raised():
+    error = b'data: {"object":"error","message":"boom","type":"InternalServerError","code":500}\n\n'
+    body = openai_wire.chat({"content": "Hi"}, finish=None)
+    with pytest.raises(ec.ServiceError, match="boom"):
+        ec.read_message(body.replace(b"data: [DONE]", error + b"data: [DONE]"), "chat", GPT)

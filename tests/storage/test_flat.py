@@ -410,3 +410,9 @@ def test_an_edited_result_is_still_an_error():
     record = ec.to_flat(ec.Message.user(ec.ToolResult("a", "a long trace", is_error=True)))
     edited = ec.from_flat({**record, "content": "trace"})
     assert edited.content == (ec.ToolResult("a", "trace", is_error=True),)
+
+
+def test_a_signature_from_a_model_of_no_known_vendor_is_not_taken_for_claudes():
+    origin = ec.Origin("responses", "my-deployment", None, "azure")
+    reply = ec.Message("assistant", [ec.Reasoning("Plan", "c2ln"), ec.Text("Hi")], origin)
+    assert ec.from_flat(ec.to_flat(reply)).origin == origin

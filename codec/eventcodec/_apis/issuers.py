@@ -19,14 +19,14 @@ def is_other_issuer(writer: Origin, reader: Origin) -> bool:
     if writer.vendor and reader.vendor and writer.vendor != reader.vendor:
         return True
     # What was made by hand names no API, and so has no server to compare.
-    if writer.api is None or not (_has_servers(writer) or _has_servers(reader)):
+    if writer.api is None or not (has_servers(writer) or has_servers(reader)):
         return False
     if _roams(writer) and _roams(reader):
         return False
     server = writer.server or home_server(writer.model)
     if writer.api != reader.api:
         is_relayed = writer.vendor and _relays_state(writer) and _relays_state(reader)
-        return not (is_relayed and _has_servers(writer) and server and server == reader.server)
+        return not (is_relayed and has_servers(writer) and server and server == reader.server)
     if server is not None:
         return server != reader.server or _are_routed_apart(writer, reader)
     # The writer's server is unknown, so only the model's id can show that it is the reader's.
@@ -43,7 +43,7 @@ def has_route(writer: Origin, api: str) -> bool:
     return not is_other_issuer(writer, Origin(api, writer.model, writer.vendor, server))
 
 
-def _has_servers(origin: Origin) -> bool:
+def has_servers(origin: Origin) -> bool:
     return origin.api is not None and origin.api in APIS and APIS[origin.api].has_servers
 
 
@@ -54,7 +54,7 @@ def _relays_state(origin: Origin) -> bool:
 
 def _roams(origin: Origin) -> bool:
     """On an API with one server, a model whose id hides its vendor is taken for Claude."""
-    vendor = origin.vendor or (None if _has_servers(origin) else ROAMING_VENDOR)
+    vendor = origin.vendor or (None if has_servers(origin) else ROAMING_VENDOR)
     return vendor == ROAMING_VENDOR and _relays_state(origin)
 
 

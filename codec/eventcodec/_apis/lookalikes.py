@@ -20,6 +20,8 @@ def reframed_as(api: Api, media_type: str) -> Api | None:
 
     An SDK that serves both may turn one framing into the other for its middleware.
     """
+    if media_type == api.stream.framing.media_type:
+        return None
     for other in APIS.values():
         shares_events = other.name in api.stream.carries or api.name in other.stream.carries
         if shares_events and other.stream.framing.media_type == media_type:

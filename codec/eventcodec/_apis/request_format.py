@@ -52,6 +52,9 @@ class RequestFormat(ABC):
     makes_media = False
     """Whether its replies can hold media."""
 
+    chooses_server_tools = True
+    """Whether a request with only the server's own tools may have a tool choice."""
+
     cites_documents = False
     """Whether it has a form for a citation of one of the request's documents."""
 

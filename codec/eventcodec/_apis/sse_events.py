@@ -26,6 +26,8 @@ _NAME_OF_LOST_EVENT = rb"(?m)^event: ?(\S+)"
 def is_error(event: Event) -> bool:
     """Whether an event or a response is an error: nested, or flat as gateways have."""
     kind = event.get("type")
+    if event.get("object") == "error":  # As vLLM sends it.
+        return True
     if kind is None:
         return bool(event.get("error"))
     return kind == "error" or ("message" in event and type(kind) is str and kind.endswith("_error"))

@@ -82,8 +82,8 @@ class CompactionPlan(Struct, frozen=True):
     def checkpoint(self, summary: str | Message) -> Checkpoint:
         """The entry to append, given the summary or the summariser's reply."""
         if isinstance(summary, Message):
-            if ending_of(summary) != "finished":
-                cause = summary.stop_reason if summary.complete else "a cut stream"
+            if (ending := ending_of(summary)) != "finished":
+                cause = (summary.stop_reason or ending) if summary.complete else "a cut stream"
                 raise ArgumentError(f"the summary is unfinished: it ended with {cause!r}")
             summary = summary.text
         return Checkpoint(summary, self.covers, self.messages)

@@ -29,6 +29,7 @@ class SettingsFit:
     ) -> None:
         self._spelling_of = spelling_of
         self._api = spelling.name
+        self._chooses_server_tools = spelling.chooses_server_tools
         self._facts = facts
         self._legal_name = spelling.tool_name
         self.repairs: list[Repair] = []
@@ -95,7 +96,8 @@ class SettingsFit:
         if tools and type(choice) is Tool and choice.name not in self._sent_names:
             self._report("setting", f"the chosen tool, {excerpt(choice.name)}, is not sent")
             return None
-        taken = self._facts.tool_choices if self.has_tools else ()
+        has_choice = self._chooses_server_tools or not tools or self._sent_names
+        taken = self._facts.tool_choices if self.has_tools and has_choice else ()
         kind = "tool" if type(choice) is Tool else choice
         if kind in taken:
             if kind == "tool":

@@ -14,6 +14,7 @@ from msgspec.structs import asdict, replace
 
 from eventcodec._apis.chat.request_in import ROLES, read_message
 from eventcodec._apis.chat.request_out import write_call
+from eventcodec._apis.issuers import has_servers
 from eventcodec._jsontext import copy_plain, is_well_formed, mend_surrogates, parse_json, write_json
 from eventcodec._models import ROAMING_VENDOR, resolve_vendor
 from eventcodec._storage.document.formats import dumps, loads
@@ -106,7 +107,8 @@ def _needs_state(message: Message, record: dict[str, Any]) -> bool:
     if "thinking_signature" in record and message.origin is not None:
         # A signature of unknown origin is sent to Claude, which rejects any but its own.
         origin = message.origin
-        if resolve_vendor(origin.model, origin.vendor) not in (None, ROAMING_VENDOR):
+        vendor = resolve_vendor(origin.model, origin.vendor)
+        if vendor != ROAMING_VENDOR and (vendor or has_servers(origin)):
             return True
     return _read(record).content != message.content
 

@@ -35,6 +35,11 @@ def unwrap(source: Any) -> Any:
     """The stream in a boto3 response, or the HTTP response in another SDK's."""
     if isinstance(source, dict):
         return source.get("stream", source.get("body", source))
+    if type(source).__module__ == "openai.lib.streaming.chat._completions" and hasattr(
+        source, "_raw_stream"
+    ):
+        check_unread(source)
+        source = source._raw_stream
     if type(source).__module__ == "openai" and type(source).__name__ in ("Stream", "AsyncStream"):
         check_unread(source)
         return source.response  # Its events hide the end of the stream, and are slow to make.

@@ -265,12 +265,26 @@ class MessageStream(StreamCore):
     def __init__(self, source: Any, builder: BuilderCore, api: ApiName, limits: Limits) -> None:
         StreamCore.__init__(self, source, builder, api, limits)
 
+    def finish(self) -> Message:
+        """Read the rest of the reply, close the source, and give the whole message."""
+        with self:
+            for _ in self:
+                pass
+        return self.message
+
 
 class AsyncMessageStream(AsyncStreamCore):
     """An async iterator of deltas, made by `astream`. `async with` closes its source."""
 
     def __init__(self, source: Any, builder: BuilderCore, api: ApiName, limits: Limits) -> None:
         AsyncStreamCore.__init__(self, source, builder, api, limits)
+
+    async def finish(self) -> Message:
+        """Read the rest of the reply, close the source, and give the whole message."""
+        async with self:
+            async for _ in self:
+                pass
+        return self.message
 
 
 def _builder_for(

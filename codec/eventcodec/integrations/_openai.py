@@ -38,7 +38,9 @@ def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
     server = server_for(request, "azure" if is_azure else server_at(client.base_url.host))
     fields, is_chat = streaming(fields), request.api == "chat"
     options = fields.get("stream_options", {})
-    if is_chat and server not in _COUNT_UNASKED and options is not None and is_given(options):
+    if options is None:  # The caller's way to have none, for a server that refuses the field.
+        del fields["stream_options"]
+    elif is_chat and server not in _COUNT_UNASKED and is_given(options):
         fields["stream_options"] = {"include_usage": True, **options}
     start = None
     if passes_body_on(client.__class__, OpenAI, AsyncOpenAI):

@@ -138,7 +138,7 @@ _MISTRALS = {
 }
 # GPT's and Grok's rows are the same over Responses.
 REASONERS: tuple[Row, ...] = (
-    ("openai", r"^(o\d|gpt-5(?![.\d]|-chat)|codex)|-pro\b|-codex", {"sampling": "none"}),
+    ("openai", r"^(o\d|gpt-5(?![.\d]|-chat)|gpt-5\.5|codex)|-pro\b|-codex", {"sampling": "none"}),
     ("openai", r"^(o\d|gpt-[5-9](?!-chat))", {"stop_sequences": False}),
     ("xai", "^grok-(3-mini|[4-9]|code)(?!.*non-reasoning)", {"stop_sequences": False}),
 )

@@ -81,6 +81,7 @@ WORDINGS: Wordings = {
     ),
     "first_message_not_user": ("function call turn comes immediately after",),
     "prefill_unsupported": ("Requests ending with a model turn",),
+    "system_role_unsupported": ("Developer instruction is not enabled",),
     "invalid_role": ("Please use a valid role",),
     "misplaced_block": ("system instruction can only contain text",),
     "blank_text": ("empty text parameter",),

@@ -53,6 +53,7 @@ class GeminiRequests(RequestFormat):
     name = API
     implied_fields = frozenset({"name"})
     makes_media = True
+    chooses_server_tools = False
 
     def facts(self, model: Origin) -> ModelFacts:
         return rules.facts_of(model)

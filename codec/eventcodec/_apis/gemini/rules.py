@@ -76,6 +76,7 @@ def rules_for(target: Target) -> list[Rule]:
         Answers(target),
         media.ResultMedia(target, _may_stay_in_result),
         sequence.Sequence(target, user_leads=True),
+        *([sequence.PromptMessages(target)] if target.facts.system_prompt == "none" else []),
     ]
 
 
@@ -98,6 +99,7 @@ _COMMON: dict[str, Any] = {
 }
 _ROWS: tuple[Row, ...] = (
     (".*", r"^(gemini-[12]|gemma)", {"signed_calls": False, "result_media": (), "prefill": True}),
+    (".*", r"^gemma-?[1-3]", {"system_prompt": "none"}),
     (".*", r"^gemini-3(-|\.[0-4]-|\.5-(?!flash-lite))", {"prefill": True}),
     (".*", r"^gemini-(?![12]).*-image", {"reply_media": "signed"}),
     ("vertex", "", {"references": ("url", "gs")}),
