@@ -7,6 +7,9 @@ import zlib
 import pytest
 
 import eventcodec as ec
+from eventcodec._models import vendor_of
+from tests import wire
+from tests.encoding.judges import JUDGES
 from tests.encoding.support import (
     CLAUDES_APIS,
     FOREIGN,
@@ -170,3 +173,56 @@ def test_a_response_that_only_a_gateway_named_cannot_be_continued():
     body = {"input": "More", "previous_response_id": given.extra["responses"]["id"]}
     with pytest.raises(ec.ProtocolError, match="send the whole input"):
         ec.parse_request(body, "responses", None)
+
+
+OWN_STATE = {
+    "converse": (wire.CLAUDE, [ec.Reasoning("hm", "c2ln"), ec.Text("Hi")]),
+    "anthropic": ("claude-opus-5", [ec.Reasoning("hm", "c2ln"), ec.RedactedReasoning(b"c2ln")]),
+    "invoke": (wire.CLAUDE, [ec.Reasoning("hm", "c2ln"), ec.Text("Hi")]),
+    "responses": ("gpt-5", [ec.Reasoning("hm", "c2ln", {"responses": {"id": "rs_c2ln"}})]),
+    "chat": ("gemini-3-pro", [ec.Reasoning("hm"), ec.ToolCall("a", "f", "{}", signature="c2ln")]),
+    "gemini": ("gemini-3-pro", [ec.Text("Hi", signature="c2ln")]),
+}
+
+
+@pytest.mark.parametrize(
+    ("api", "model", "content"),
+    [
+        *[(api, *state) for api, state in OWN_STATE.items()],
+        ("responses", "gpt-5", [ec.Text("Hi", extra={"responses": {"id": "msg_c2ln"}})]),
+    ],
+)
+def test_a_clients_own_state_names_its_issuer_when_it_switches_model(api, model, content):
+    origin = ec.Origin(api, model, vendor_of(model))
+    stop = ec.parse_response(ec.write_response(ec.Message.assistant("Hi"), api), api, None)
+    message = reply(*content, origin=origin, stop=stop.stop_reason)
+    streamed = ec.StreamEncoder(api, model, seal_all=True).finish(message)
+    whole = ec.write_response(message, api, seal_all=True)
+    for reading in (JUDGES[api].stream(streamed), JUDGES[api].response(whole)):
+        (again,) = ec.parse_messages(reading.turn, api, "grok-4")
+        assert (again.content, again.origin) == (message.content, origin)
+        history = [ec.Message.user("Hi"), again, ec.Message.user("More")]
+        body = ec.replay(history, "responses", "grok-4", server="xai").json()
+        assert b"c2ln" not in body and b"ecSeal" not in body
+
+
+def test_transcode_seals_all_only_if_asked():
+    _, source = encoded(reply(ec.Reasoning("hm", "c2ln")), "converse")
+    for seal_all in (False, True):
+        out = ec.transcode(source, "converse", "anthropic", wire.CLAUDE, seal_all=seal_all)
+        assert (b"ecSeal" in b"".join(out)) == seal_all
+
+
+def test_a_seal_cannot_make_a_service_fetch_a_file():
+    file = {"type": "media", "kind": "image", "reference": "s3://bucket/key"}
+    call = {"type": "tool_call", "id": "s", "name": "search", "server": True}
+    result = {"type": "tool_result", "call_id": "s", "content": [file]}
+    with pytest.raises(ec.ProtocolError, match="not an assistant's own"):
+        parsed([forged(layout=[{"type": "held", "block": each} for each in (call, result)])])
+
+
+def test_the_seals_of_two_servers_cannot_share_a_message():
+    thought = {"type": "reasoning", "text": "hm", "signature": "c2ln"}
+    origins = [{"api": "responses", "server": server} for server in ("openai", "azure")]
+    with pytest.raises(ec.ProtocolError, match="several issuers"):
+        parsed([forged(origin=origin, reasoning=thought) for origin in origins])

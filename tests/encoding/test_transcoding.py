@@ -231,3 +231,14 @@ def test_an_unknown_events_name_cannot_forge_another():
     message = ec.Message("assistant", "Hi", extra={"anthropic": {"$unmapped": [event]}})
     body = ec.StreamEncoder("anthropic", "m").finish(message)
     assert read(body, "anthropic").extra["anthropic"]["$unmapped"] == [event]
+
+
+def test_geminis_further_candidates_are_a_loss():
+    candidates = [
+        {"index": index, "content": {"parts": [{"text": text}]}, "finishReason": "STOP"}
+        for index, text in enumerate("ab")
+    ]
+    source = f"data: {json.dumps({'candidates': candidates})}\n\n".encode()
+    out = ec.transcode(source, "gemini", "gemini", None)
+    assert read(b"".join(out), "gemini").text == "a"
+    assert [loss.kind for loss in out.losses] == ["unknown"]

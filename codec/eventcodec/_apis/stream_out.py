@@ -115,6 +115,10 @@ class ReplyWriter(ABC):
         spelling = format_of(self.spelling, None)
         return spelling is not None and has_form(citation, spelling)
 
+    def passes_on(self, event: JsonObject) -> bool:
+        """Whether `pass_on` writes this untyped event of its own."""
+        return True
+
     def can_run(self, call: ToolCall) -> bool:
         return call.runnable and is_json_object(call.arguments, DEPTH_CEILING)
 

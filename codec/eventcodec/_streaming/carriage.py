@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eventcodec._apis.registry import APIS
-from eventcodec._apis.stream_out import ReplyWriter, find_writer
+from eventcodec._apis.stream_out import ReplyWriter, find_writer, unmapped
 from eventcodec._builder.block_draft import text_of
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import own_fields
@@ -56,10 +56,13 @@ class Delivery(NamedTuple):
 class Carriage:
     """`origin` is the reply's issuer, as far as it is known when the reply begins."""
 
-    def __init__(self, api: str, writer: ReplyWriter, origin: Origin) -> None:
+    def __init__(
+        self, api: str, writer: ReplyWriter, origin: Origin, seal_all: bool = False
+    ) -> None:
         self.origin = origin
         self._api = api
         self._writer = writer
+        self._seal_all = seal_all
         self.is_unsealed = self._is_valid_as_it_is(origin)
         self.is_own_spelling = writer.spells_as(origin)
 
@@ -127,6 +130,8 @@ class Carriage:
         is_needed |= not is_in_order and any(map(is_signed, blocks))
         if layout and not self._is_valid_as_it_is(origin):
             is_needed |= not self._writer.keeps_layout(blocks)
+            if not any(map(is_reasoning, blocks)):  # Whose seal would name the issuer.
+                is_needed |= any(self._has_own_state(each.returned) for each in deliveries)
         return Reasoning("", seal_layout(origin, layout)) if is_needed else None
 
     def losses(self, message: Message, deliveries: Sequence[Delivery]) -> Iterator[Loss]:
@@ -142,7 +147,8 @@ class Carriage:
                     )
             if self._has_foreign_parts(block):
                 yield Loss("unknown", "a block's unknown parts have no form here", position)
-        if self._has_foreign_parts(message):
+        events = unmapped(message, self._writer.spelling)
+        if self._has_foreign_parts(message) or not all(map(self._writer.passes_on, events)):
             yield Loss("unknown", "the source's unknown events have no form here")
 
     def _citations_sent(self, block: Text, returned: Text | None) -> int:
@@ -152,7 +158,15 @@ class Carriage:
 
     def _is_valid_as_it_is(self, origin: Origin) -> bool:
         is_unknown = origin.api is None and origin.vendor is None
-        return is_unknown or origin.api == self._api or self._writer.shares_state_with(origin)
+        is_own = origin.api == self._api or self._writer.shares_state_with(origin)
+        return is_unknown or (is_own and not self._seal_all)
+
+    def _has_own_state(self, returned: Block | None) -> bool:
+        """Whether it has untyped state in the client's own spelling, such as an item's id."""
+        if returned is None:
+            return False
+        fields = own_fields(returned.extra, self._writer.spelling)
+        return type(returned) is Native or self._writer.needs_back(fields)
 
     def _is_sealed(self, block: Block, shown_text: str) -> bool:
         if not self.is_unsealed:

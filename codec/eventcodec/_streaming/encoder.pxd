@@ -8,7 +8,7 @@ cdef class EncoderCore:
     cdef readonly object _writer
     cdef list _events
     cdef Ordering _ordering
-    cdef bint _has_ended
+    cdef bint _has_ended, _seal_all
 
     cdef _take(self, object delta)
     cdef bytes _drain(self)

@@ -38,13 +38,14 @@ from eventcodec.message import (
 class EncoderCore:
     """Its public methods give as bytes what the others leave in the writer's `events`."""
 
-    def __init__(self, api: ApiName, model: str | None) -> None:
+    def __init__(self, api: ApiName, model: str | None, seal_all: bool = False) -> None:
         if not isinstance(model, str | None):
             raise ArgumentError(f"model must be a string or None, not {excerpt(model)}")
         self.media_type = find_api(api).stream.framing.media_type
         self.losses: list[Loss] = []
         self.error: BaseException | None = None
         self._api = api
+        self._seal_all = seal_all
         self._writer = find_writer(api, model)
         self._events = self._writer.events
         self._carriage: Any = None
@@ -98,7 +99,7 @@ class EncoderCore:
         if self._writer.model is None and origin.model is not None:
             self._writer = find_writer(self._api, origin.model)
             self._events = self._writer.events
-        self._carriage = Carriage(self._api, self._writer, origin)
+        self._carriage = Carriage(self._api, self._writer, origin, self._seal_all)
         self._ordering = Ordering(self._writer, self._carriage)
         self._writer.begin(snapshot)
 
@@ -195,19 +196,22 @@ class StreamEncoder(EncoderCore):
     """Writes one streamed reply in an API's form, and does no I/O.
 
     `model` is the name that the reply gives. `losses` lists, after `finish`, what had no form.
+    `seal_all` seals even the state that is valid in this API, so that it always names its issuer.
     """
 
-    def __init__(self, api: ApiName, model: str | None) -> None:
-        EncoderCore.__init__(self, api, model)
+    def __init__(self, api: ApiName, model: str | None, *, seal_all: bool = False) -> None:
+        EncoderCore.__init__(self, api, model, seal_all)
 
 
-def write_response(message: Message, api: ApiName, model: str | None = None) -> bytes:
+def write_response(
+    message: Message, api: ApiName, model: str | None = None, *, seal_all: bool = False
+) -> bytes:
     """The JSON body of a reply that is not streamed. `model` defaults to the message's own.
 
     Raises `StreamError` where a stream of the message would end with an error event.
     """
     try:
-        return EncoderCore(api, model)._respond(message)
+        return EncoderCore(api, model, seal_all)._respond(message)
     except StreamError as error:
         error.partial = message
         raise

@@ -105,10 +105,10 @@ def may_hold(block: Block, server_calls: Container[str]) -> bool:
             return True
         case ToolCall():
             return block.server
-        case ToolResult(call_id):
-            return call_id in server_calls
+        case ToolResult(call_id, content):
+            return call_id in server_calls and not any(map(_is_fetched, content))
         case Media():
-            return block.data is not None
+            return block.data is not None and not _is_fetched(block)
         case Native(api, data) if data.get("role", "assistant") == "assistant":
             spelling = format_of(api, None)
             return spelling is None or (
@@ -116,6 +116,11 @@ def may_hold(block: Block, server_calls: Container[str]) -> bool:
                 and type(spelling.retype(block)) is Native
             )
     return False
+
+
+def _is_fetched(block: object) -> bool:
+    """Whether a service would fetch it, with the credentials of whoever opened the seal."""
+    return type(block) is Media and block.reference is not None
 
 
 def unsealed(message: Message, limits: Limits) -> Message:
@@ -138,7 +143,7 @@ def unsealed(message: Message, limits: Limits) -> Message:
     if layouts:
         content = _laid_out(content, [part for seal in layouts for part in seal.layout], limits)
     issuer = (layouts or list(seals.values()))[-1].origin
-    if len({(seal.origin.api, seal.origin.vendor) for seal in layouts or seals.values()}) > 1:
+    if len({replace(seal.origin, model=None) for seal in layouts or seals.values()}) > 1:
         raise ProtocolError("a message holds the sealed state of several issuers")
     return replace(message, content=tuple(content), origin=issuer)
 

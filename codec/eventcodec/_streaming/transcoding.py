@@ -157,8 +157,8 @@ class AsyncTranscoding(AsyncTranscodingCore):
         AsyncTranscodingCore.__init__(self, reply, encoder)
 
 
-def _encoder_for(api: ApiName, model: Model) -> EncoderCore:
-    return EncoderCore(api, None if model is UNSTATED else model)
+def _encoder_for(api: ApiName, model: Model, seal_all: bool) -> EncoderCore:
+    return EncoderCore(api, None if model is UNSTATED else model, seal_all)
 
 
 def _reply_in(source: Any, kind: type, api: ApiName, read: Callable[[], Any]) -> Any:
@@ -185,13 +185,15 @@ def transcode(
     vendor: str | None = None,
     server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    seal_all: bool = False,
 ) -> Transcoding:
     """Iterate over a reply's bytes in `to_api`'s form, as the source's arrive.
 
     `source` is whatever `stream` takes, with the same options, or a `MessageStream`. A source that
     fails raises nothing here: the bytes end with an error event, and `.error` is the cause.
+    `seal_all` is for a gateway with several models, and is as on `StreamEncoder`.
     """
-    encoder = _encoder_for(to_api, model)
+    encoder = _encoder_for(to_api, model, seal_all)
     reply = _reply_in(
         source,
         MessageStream,
@@ -210,9 +212,10 @@ def atranscode(
     vendor: str | None = None,
     server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    seal_all: bool = False,
 ) -> AsyncTranscoding:
     """`transcode`, for an asynchronous source or an `AsyncMessageStream`."""
-    encoder = _encoder_for(to_api, model)
+    encoder = _encoder_for(to_api, model, seal_all)
     reply = _reply_in(
         source,
         AsyncMessageStream,

@@ -87,6 +87,9 @@ class GeminiWriter(ReplyWriter):
     def signs(self, block: Block) -> bool:
         return True
 
+    def passes_on(self, event: JsonObject) -> bool:
+        return event.keys().isdisjoint(("candidate", "content"))
+
     def keeps_layout(self, blocks: Sequence[Block]) -> bool:
         """Each piece of a text comes back as a part, and so does the last chunk's empty one."""
         return any(type(block) is ToolCall for block in blocks) and Text not in map(type, blocks)
@@ -115,9 +118,7 @@ class GeminiWriter(ReplyWriter):
             self._flush()
 
     def pass_on(self, message: Message) -> None:
-        for event in unmapped(message, API):
-            if event.keys().isdisjoint(("candidate", "content")):
-                self.events.append(_DATA.around(event))
+        self.events += map(_DATA.around, filter(self.passes_on, unmapped(message, API)))
 
     def end(self, message: Message, stop_reason: str) -> None:
         self.events.append(_DATA.around(self._last(message, self._waiting, stop_reason)))
