@@ -4,12 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import groupby
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from eventcodec._apis.members import without
 from eventcodec._apis.registry import format_of
+from eventcodec._apis.responses.items import read_item
+from eventcodec._apis.responses.request_out import FORMAT
 from eventcodec._history.window import log_of
 from eventcodec._mediatypes import (
     MediaKind,
@@ -20,8 +23,10 @@ from eventcodec._mediatypes import (
 )
 from eventcodec._models import vendor_of
 from eventcodec._repairs.media import described
-from eventcodec._repairs.turn import is_signed
+from eventcodec._repairs.turn import is_signed, members_of
 from eventcodec._repairs.untyped import foreign_fields, is_decoded
+from eventcodec._servers import home_server
+from eventcodec._streaming.seals import unsealed
 from eventcodec.errors import (
     LimitError,
     ProtocolError,
@@ -30,7 +35,7 @@ from eventcodec.errors import (
     excerpt,
 )
 from eventcodec.frozen import private_copy
-from eventcodec.limits import DEPTH_CEILING
+from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
 from eventcodec.message import (
     NO_EXTRA,
     UNMAPPED,
@@ -41,6 +46,7 @@ from eventcodec.message import (
     Message,
     Native,
     Origin,
+    Reasoning,
     Text,
     ToolCall,
     ToolResult,
@@ -71,16 +77,17 @@ class Framework(NamedTuple):
         origin = message.origin or Origin()
         api = {RESPONSES: "chat"}.get(origin.api or "", origin.api)
         for name, known in self.providers.items():
-            if known.api == api and origin.server in (known.server, None):
+            server = known.server or home_server(origin.model)
+            if known.api == api and origin.server in (server, None):
                 return name
         if any(map(is_signed, message.content)):
             raise self.no_form("opaque state whose issuer it has no name for")
         return None
 
-    def extra(self, fields: Mapping[Any, Any], item_id: str | None = None) -> Fields:
-        """The `extra` for leftover fields, and for the id of a Responses item."""
-        kept = those_given(fields)
-        return those_given({self.name: kept, RESPONSES: those_given({"id": item_id})}) or NO_EXTRA
+    def extra(self, fields: Mapping[Any, Any], **by_api: Mapping[str, Any]) -> Fields:
+        """The `extra` for leftover fields, and for those that are an API's own."""
+        groups = {self.name: fields, **by_api}
+        return those_given({name: those_given(each) for name, each in groups.items()}) or NO_EXTRA
 
     def fields(self, owner: Message | Block) -> dict[str, Any]:
         """A copy of the leftover fields that `extra` kept."""
@@ -100,7 +107,7 @@ class Framework(NamedTuple):
 
     def check_block(self, block: Block) -> None:
         """The same for a block, in a framework that does not use an API's spelling."""
-        self._check_fields(without_item_id(block).extra)
+        self._check_fields(block.extra)
         if any(UNMAPPED in fields for fields in block.extra.values()):
             raise self.no_form(f"the unknown parts of a {type(block).__name__}")
         if type(block) is Native and block.api != self.name:
@@ -142,17 +149,59 @@ def bytes_of(media: Media) -> bytes | None:
     return media.text.encode() if isinstance(media.text, str) else media.data
 
 
-def item_id_of(block: Block) -> str | None:
-    item_id: str | None = block.extra.get(RESPONSES, NO_EXTRA).get("id")
-    return item_id
+def opened(message: Message) -> Message:
+    """A reply with a gateway's seals opened. The framework's record then names a wrong issuer."""
+    restored = unsealed(message, DEFAULT_LIMITS)
+    return restored if restored.origin == message.origin else replace(restored, extra=NO_EXTRA)
 
 
-def without_item_id(block: Block) -> Block:
-    if item_id_of(block) is None:
-        return block
-    return replace(
-        block, extra={**block.extra, RESPONSES: without(block.extra[RESPONSES], ("id",))}
+def read_reasoning_item(members: Mapping[str, Any]) -> Any:
+    return read_item({**members, "type": "reasoning"})[0]
+
+
+def write_reasoning_item(block: Reasoning) -> dict[str, Any]:
+    return without(FORMAT.write_item(block), ("type",))
+
+
+def with_summaries_joined(blocks: list[Block], origin: Origin) -> list[Block]:
+    """Frameworks make a block of each part of a Responses summary, and sign only one of them."""
+    if origin.api != RESPONSES:
+        return blocks
+    joined: list[Block] = []
+    for _, run in groupby(blocks, _reasoning_item_of):
+        parts: list[Any] = list(run)
+        joined += [_joined(parts)] if type(parts[0]) is Reasoning else parts
+    return joined
+
+
+def _reasoning_item_of(block: Block) -> object:
+    return type(block) is Reasoning and (members_of(block, RESPONSES).get("id") or object())
+
+
+def _joined(parts: list[Reasoning]) -> Block:
+    summary = [{"text": part.text} for part in parts if part.text]
+    signature = next((part.signature for part in parts if part.signature), None)
+    whole = read_reasoning_item(
+        {**members_of(parts[0], RESPONSES), "summary": summary, "encrypted_content": signature}
     )
+    joined: Block = replace(whole, extra=without(parts[0].extra, (RESPONSES,)) | dict(whole.extra))
+    return joined
+
+
+def with_summaries_split(message: Message) -> Iterator[Block]:
+    """The inverse, in which raw reasoning is the `content` among the first part's members."""
+    is_responses = message.origin is not None and message.origin.api == RESPONSES
+    for block in message.content:
+        if type(block) is not Reasoning or not is_responses:
+            yield block
+            continue
+        item = write_reasoning_item(block)
+        first, *rest = [part["text"] for part in item.pop("summary")] or [""]
+        yield Reasoning(
+            first, item.pop("encrypted_content", None), {**block.extra, RESPONSES: item}
+        )
+        later = {RESPONSES: those_given({"id": item.get("id")})}
+        yield from (Reasoning(text, None, later) for text in rest)
 
 
 def those_given(fields: Mapping[str, Any]) -> dict[str, Any]:

@@ -20,7 +20,7 @@ from langchain_core.messages import (
 from eventcodec._apis.members import as_blob, without
 from eventcodec._jsontext import copy_plain
 from eventcodec._mediatypes import as_text
-from eventcodec._repairs.turn import is_signed
+from eventcodec._repairs.turn import is_signed, members_of
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.frozen import private_copy
 from eventcodec.integrations._frameworks import (
@@ -29,18 +29,19 @@ from eventcodec.integrations._frameworks import (
     Framework,
     bytes_of,
     entries_of,
-    item_id_of,
     media_of,
     numbered,
+    opened,
     reading,
     those_given,
+    with_summaries_joined,
+    with_summaries_split,
     writing,
 )
 from eventcodec.limits import DEFAULT_LIMITS
 from eventcodec.message import (
     Block,
     Entry,
-    Fields,
     Json,
     Media,
     Message,
@@ -67,7 +68,8 @@ _LANGCHAIN = Framework(
     },
 )
 _MAX_DEPTH = DEFAULT_LIMITS.max_depth
-_SEEN_BY_MODELS = {"name", "additional_kwargs"}
+_CALL_SIGNATURES = "__gemini_function_call_thought_signatures__"
+_ITEM_MEMBERS = ("id", "phase", "content")  # Of a Responses item, on each of its blocks.
 _RECORDS = {"id", "response_metadata", "usage_metadata", "artifact"}
 
 
@@ -98,10 +100,11 @@ def to_langchain(history: Iterable[Entry]) -> list[BaseMessage]:
 def _read_message(message: Any, writer: dict[str, Any]) -> Message:
     if not isinstance(message, HumanMessage | AIMessage | SystemMessage | ToolMessage):
         raise ProtocolError(f"expected a human, AI, system or tool message, not {excerpt(message)}")
-    fields = message.model_dump(include=_SEEN_BY_MODELS)
+    fields = message.model_dump(include={"name", "additional_kwargs"})
+    fields["additional_kwargs"] = those_given(fields["additional_kwargs"])
     fields[BOOKKEEPING] = those_given(message.model_dump(include=_RECORDS))
     if isinstance(message, AIMessage):
-        return _read_reply(message, writer, _LANGCHAIN.extra(fields))
+        return opened(_read_reply(message, writer, fields))
     parts: list[Any] = [_read_block(block, None) for block in _standard_blocks(message)]
     if isinstance(message, ToolMessage):
         parts = [ToolResult(message.tool_call_id, parts, message.status == "error")]
@@ -110,7 +113,7 @@ def _read_message(message: Any, writer: dict[str, Any]) -> Message:
     return Message(role, parts, extra=_LANGCHAIN.extra(fields))
 
 
-def _read_reply(reply: AIMessage, writer: dict[str, Any], extra: Fields) -> Message:
+def _read_reply(reply: AIMessage, writer: dict[str, Any], fields: dict[str, Any]) -> Message:
     record = writer | reply.response_metadata
     blocks = _standard_blocks(reply.model_copy(update={"response_metadata": record}))
     ids = [record.get("id"), *[block.get("id") for block in blocks]]
@@ -120,8 +123,15 @@ def _read_reply(reply: AIMessage, writer: dict[str, Any], extra: Fields) -> Mess
     twins = [("tool_use", call["id"]) for call in calls]
     blocks = [each for each in blocks if _wrapped_type_and_id(each) not in twins]
     blocks += [copy_plain(call, _MAX_DEPTH) for call in calls if call["id"] not in ids]
-    content = [_read_block(block, origin.api) for block in blocks]
-    return Message("assistant", content, origin, extra=extra)
+    others = fields["additional_kwargs"]
+    if calls:
+        others.pop("function_call", None)  # The last call once more.
+    signatures = others.pop(_CALL_SIGNATURES, {})
+    for block in blocks:
+        if block.get("id") in signatures:
+            block.setdefault("extras", {})["signature"] = signatures[block["id"]]
+    content = with_summaries_joined([_read_block(block, origin.api) for block in blocks], origin)
+    return Message("assistant", content, origin, extra=_LANGCHAIN.extra(fields))
 
 
 def _wrapped_type_and_id(block: dict[str, Any]) -> tuple[object, object]:
@@ -146,9 +156,20 @@ def _read_block(block: dict[str, Any], api: str | None) -> Block:
     if make is None:
         return Native(_LANGCHAIN.name, block)
     extras = block.get("extras", {})
-    signature = extras.pop(_signature_key(api), None) or None
-    item_id = block.pop("id", None) or extras.pop("item_id", None) if api == RESPONSES else None
-    return make(signature=signature, extra=_LANGCHAIN.extra(without(block, ("type",)), item_id))
+
+    def take(name: str) -> Any:
+        """LangChain puts a provider's field in either place."""
+        outer, inner = block.pop(name, None), extras.pop(name, None)
+        return outer or inner or None
+
+    item: dict[str, Any] = {}
+    if api == RESPONSES:
+        item = {name: take(name) for name in _ITEM_MEMBERS}
+        item["id"] = take("item_id") or item["id"]
+        take("status")  # It can be stale, and no request needs it.
+    signature = take(_signature_key(api))
+    del block["type"]
+    return make(signature=signature, extra=_LANGCHAIN.extra(block, responses=item))
 
 
 def _take_content(block: dict[str, Any]) -> Callable[..., Block] | None:
@@ -232,7 +253,12 @@ def _write_reply(message: Message, fields: dict[str, Any]) -> AIMessage:
     record = fields.pop("response_metadata", {})
     provider = record.get("model_provider") or _LANGCHAIN.provider(message)
     record |= those_given({"model_provider": provider, "model_name": origin.model})
-    content: list[Any] = [_write_block(block, origin.api) for block in message.content]
+    content: list[Any] = [
+        _write_block(block, origin.api) for block in with_summaries_split(message)
+    ]
+    signatures = {call.id: call.signature for call in message.tool_calls if call.signature}
+    if signatures:  # Gemini's model looks for them only here.
+        fields.setdefault("additional_kwargs", {})[_CALL_SIGNATURES] = signatures
     return AIMessage(
         content if provider else _unwrapped(content),
         tool_calls=_calls(content, "tool_call"),
@@ -259,13 +285,17 @@ def _write_block(block: Any, api: str | None) -> dict[str, Any]:
         if api == "converse":
             return {"type": "reasoning", "extras": {"redacted_content": data}}
         return {"type": "non_standard", "value": {"type": "redacted_thinking", "data": data}}
-    fields = _LANGCHAIN.fields(block) | those_given({"id": item_id_of(block)})
+    item = private_copy(dict(members_of(block, RESPONSES)))
+    fields = _LANGCHAIN.fields(block) | those_given(
+        {name: item.get(name) for name in _ITEM_MEMBERS}
+    )
     if is_signed(block):
         fields.setdefault("extras", {})[_signature_key(api)] = block.signature
     if type(block) is Text:
         return {"type": "text", "text": block.text, **fields}
     if type(block) is Reasoning:
-        return {"type": "reasoning", "reasoning": block.text, **fields}
+        is_said = block.text or api != RESPONSES  # Or it would become a blank summary.
+        return {"type": "reasoning", **({"reasoning": block.text} if is_said else {}), **fields}
     if type(block) is ToolCall:
         if "id" in fields:
             fields.setdefault("extras", {})["item_id"] = fields.pop("id")

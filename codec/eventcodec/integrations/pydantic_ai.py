@@ -13,10 +13,11 @@ from typing import Any, cast
 from msgspec.structs import replace
 from pydantic_ai.messages import ModelMessage, ModelMessagesTypeAdapter, ModelRequest, ModelResponse
 
+from eventcodec._apis.chat.blocks import PLAIN_FIELDS, USUAL_FIELD
 from eventcodec._apis.members import without
 from eventcodec._jsontext import parse_json, write_json
 from eventcodec._mediatypes import as_text
-from eventcodec._repairs.turn import is_signed
+from eventcodec._repairs.turn import is_signed, members_of
 from eventcodec.errors import ProtocolError, ReplayError, excerpt
 from eventcodec.integrations._frameworks import (
     BOOKKEEPING,
@@ -24,11 +25,13 @@ from eventcodec.integrations._frameworks import (
     Framework,
     bytes_of,
     entries_of,
-    item_id_of,
     media_of,
     numbered,
+    opened,
     reading,
     those_given,
+    with_summaries_joined,
+    with_summaries_split,
     writing,
 )
 from eventcodec.limits import DEFAULT_LIMITS
@@ -76,7 +79,7 @@ def from_pydantic_ai(messages: Iterable[ModelMessage]) -> list[Message]:
                 raise ProtocolError(f"expected a ModelMessage, not {excerpt(message)}")
             [fields] = parse_json(ModelMessagesTypeAdapter.dump_json([message]), _MAX_DEPTH)
             if isinstance(message, ModelResponse):
-                history.append(_read_response(fields))
+                history.append(opened(_read_response(fields)))
             else:
                 history += _read_request(fields)
     return history
@@ -166,7 +169,8 @@ def _read_response(response: dict[str, Any]) -> Message:
     ids = [response["provider_response_id"], *[part.get("id") for part in parts]]
     origin = _PYDANTIC_AI.origin(provider, response.pop("model_name"), ids)
     complete = response.get("state") not in ("incomplete", "interrupted")
-    content = [_read_part(part, provider, origin, complete) for part in parts]
+    blocks = [_read_part(part, provider, origin, complete) for part in parts]
+    content = with_summaries_joined(blocks, origin)
     extra = _PYDANTIC_AI.extra({BOOKKEEPING: those_given(response)})
     return Message("assistant", content, origin, complete=complete, extra=extra)
 
@@ -184,7 +188,14 @@ def _read_part(part: dict[str, Any], provider: str | None, origin: Origin, compl
         )
     details = rest.get("provider_details") or {}
     signature = rest.pop("signature", None) or details.pop("thought_signature", None)
-    item_id = rest.pop("id", None) if origin.api == RESPONSES else None
+    by_api = {}
+    if origin.api == RESPONSES:
+        raw = [{"text": text} for text in details.pop("raw_content", ())]
+        phase = details.pop("phase", None)
+        by_api[RESPONSES] = {"id": rest.pop("id", None), "phase": phase, "content": raw}
+    elif origin.api == "chat" and kind == "thinking" and rest["id"] in PLAIN_FIELDS:
+        field = rest.pop("id")
+        by_api["chat"] = {} if field == USUAL_FIELD else {"field": field}
     block: Any
     if kind == "tool-call":
         call_id, name, given = rest.pop("tool_call_id"), rest.pop("tool_name"), rest.pop("args")
@@ -197,7 +208,7 @@ def _read_part(part: dict[str, Any], provider: str | None, origin: Origin, compl
         rest |= {"content": _PYDANTIC_AI.fields(block)}
     else:
         block = (Text if kind == "text" else Reasoning)(rest.pop("content"))
-    extra = _PYDANTIC_AI.extra(rest, item_id)
+    extra = _PYDANTIC_AI.extra(rest, **by_api)
     return cast(Block, replace(block, signature=signature, extra=extra))
 
 
@@ -267,14 +278,28 @@ def _write_response(message: Message) -> dict[str, Any]:
         record = {"kind": "response", "provider_name": _PYDANTIC_AI.provider(message)}
     if not message.complete and record.get("state") != "incomplete":
         record["state"] = "interrupted"
-    parts = [_write_part(block, record.get("provider_name"), origin) for block in message.content]
+    provider = record.get("provider_name")
+    parts = [_write_part(block, provider, origin) for block in with_summaries_split(message)]
     return {**record, "model_name": origin.model, "parts": parts}
+
+
+def _add_api_fields(part: dict[str, Any], block: Block, origin: Origin) -> None:
+    item = members_of(block, RESPONSES)
+    part |= those_given({"id": item.get("id")})
+    raw = [each["text"] for each in item.get("content", ())]
+    if details := those_given({"phase": item.get("phase"), "raw_content": raw}):
+        part["provider_details"] = part.get("provider_details", {}) | details
+    field = members_of(block, "chat").get("field", USUAL_FIELD)
+    if origin.api == "chat" and type(block) is Reasoning and field in PLAIN_FIELDS:
+        part.setdefault("id", field)  # Without it, the text would go back in <think> tags.
 
 
 def _write_part(block: Any, provider: str | None, origin: Origin) -> Any:
     if type(block) is Native:
         return block.data
-    part = _PYDANTIC_AI.fields(block) | those_given({"id": item_id_of(block)})
+    part = _PYDANTIC_AI.fields(block)
+    if provider is not None:  # It takes no API's fields from a provider that has no name.
+        _add_api_fields(part, block, origin)
     if part or is_signed(block):
         part.setdefault("provider_name", provider)
     if type(block) is RedactedReasoning:

@@ -7,22 +7,25 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from eventcodec._apis.converse.request_in import read_message
 from eventcodec._apis.members import without
-from eventcodec._history.exchange import parse_messages, write_messages
+from eventcodec._apis.registry import find_api
+from eventcodec._history.exchange import write_messages
 from eventcodec._jsontext import copy_plain
 from eventcodec._models import vendor_of
 from eventcodec._repairs.turn import is_reasoning, is_signed
+from eventcodec._streaming.origin import make_origin
 from eventcodec.errors import ProtocolError
 from eventcodec.integrations._frameworks import (
     BOOKKEEPING,
     RESPONSES,
     Framework,
     entries_of,
-    item_id_of,
     numbered,
+    opened,
+    read_reasoning_item,
     reading,
-    those_given,
-    without_item_id,
+    write_reasoning_item,
     writing,
 )
 from eventcodec.limits import DEFAULT_LIMITS
@@ -48,7 +51,8 @@ def from_strands(messages: Iterable[Mapping[str, Any]], model: str | None = None
     history = []
     for position, message in numbered(messages):
         with reading(position):
-            history.append(_read_message(copy_plain(message, DEFAULT_LIMITS.max_depth), model))
+            fields = copy_plain(message, DEFAULT_LIMITS.max_depth)
+            history.append(opened(_read_message(fields, model)))
     return history
 
 
@@ -65,7 +69,8 @@ def _read_message(fields: dict[str, Any], model: str | None) -> Message:
     content = fields["content"]
     tags = [block.get("reasoningContent", {}).pop("providerData", None) for block in content]
     signatures = [block.get("toolUse", {}).pop("reasoningSignature", None) for block in content]
-    [message] = parse_messages([{"role": fields["role"], "content": content}], "converse", model)
+    origin = make_origin(find_api("converse"), model, None, None)
+    message = read_message({"role": fields["role"], "content": content}, origin)
 
     issuers = {(tag["provider"], tag["modelId"] or model) for tag in tags if tag}
     if len(issuers) > 1:
@@ -85,11 +90,9 @@ def _with_state(block: Any, tag: dict[str, Any] | None, signature: str | None) -
         return replace(block, signature=signature)
     if not (tag and tag["data"]):
         return block
-    data, item_id = tag["data"], None
     if tag["provider"] == "openai_responses":
-        block = replace(block, signature=data.pop("encrypted_content", None))
-        item_id = data.pop("id", None)
-    return replace(block, extra={**block.extra, **_STRANDS.extra(data, item_id)})
+        return read_reasoning_item(tag["data"])
+    return replace(block, extra={**block.extra, **_STRANDS.extra(tag["data"])})
 
 
 def _write_message(message: Message) -> dict[str, Any]:
@@ -112,7 +115,7 @@ def _write_message(message: Message) -> dict[str, Any]:
 
 def _without_state(block: Any) -> Any:
     if is_reasoning(block):
-        return replace(block, extra=without(without_item_id(block).extra, (_STRANDS.name,)))
+        return replace(block, extra=without(block.extra, (_STRANDS.name,)))
     return replace(block, signature=None) if type(block) is ToolCall else block
 
 
@@ -122,8 +125,8 @@ def _tag(reasoning: dict[str, Any], block: Any, origin: Origin) -> None:
     provider = origin.vendor
     if origin.api == RESPONSES and type(block) is Reasoning:
         provider = "openai_responses"
-        encrypted = reasoning["reasoningText"].pop("signature", None)
-        data |= those_given({"id": item_id_of(block), "encrypted_content": encrypted})
+        reasoning["reasoningText"].pop("signature", None)
+        data = write_reasoning_item(block)
     if data or (is_signed(block) and provider in _STRANDS.providers):
         reasoning["providerData"] = {
             "provider": provider,
