@@ -11,26 +11,32 @@ from fuzz import engine
 def main():
     parser = argparse.ArgumentParser(prog="python -m fuzz", description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help="default: all of them")
-    parser.add_argument("--seconds", type=int, help="for each target; default: 30, without --runs")
+    parser.add_argument(
+        "--seconds", type=float, help="CPU seconds for each target; default: 30, without --runs"
+    )
     parser.add_argument("--runs", type=int, help="executions for each target")
+    parser.add_argument("--workers", type=int, default=2, help="targets at a time; default: 2")
     parser.add_argument("--seed", type=int, default=0, help="default: 0, which picks one")
     parser.add_argument("--work", type=Path, help="keep corpora here, and go on from them")
     options = parser.parse_args()
+    if options.workers < 1:
+        parser.error("--workers must be at least 1")
     targets = engine.instrumented_targets()
     for name in set(options.targets) - set(targets):
         parser.error(f"there is no target {name!r}; choose from {', '.join(targets)}")
 
     seconds = 30 if options.seconds is None and options.runs is None else options.seconds
+    bounds = engine.Bounds(seconds, options.runs, options.seed)
     work = options.work or Path(mkdtemp(prefix="eventcodec-fuzz-"))
+    chosen = {name: targets[name] for name in options.targets or targets}
     print(f"Corpora, logs and findings are in {work}")
-    print(f"{'target':18}{'executions':>11}{'wall s':>8}{'CPU s':>8}  result")
+    print(f"{'target':15}{'executions':>11}{'CPU s':>8}{'a second':>10}{'branches':>10}  result")
     failed = False
-    for name in options.targets or targets:
-        run = engine.run(targets[name], work / name, seconds, options.runs, options.seed)
-        result = "FINDING" if run.failed else "ok"
-        print(f"{name:18}{run.executions:11}{run.wall:8.1f}{run.cpu:8.1f}  {result}")
+    for run in engine.run_all(chosen, work, bounds, options.workers):
+        figures = f"{run.executions:11}{run.cpu:8.1f}{run.rate:10.0f}{run.branches:10}"
+        print(f"{run.name:15}{figures}  {'FINDING' if run.failed else 'ok'}", flush=True)
         if run.failed:
-            print(run.report)
+            print(run.report, flush=True)
             failed = True
     return int(failed)
 

@@ -1,10 +1,16 @@
-"""The targets that read a document: tool input, stored histories, requests and flat records."""
+"""The targets that read a document: tool input, histories, requests, errors and saved files."""
+
+import json
+from base64 import b64encode
 
 import eventcodec as ec
 from eventcodec._jsontext import mend_surrogates, parse_json
+from eventcodec.cli._saved.unwrap import unwrap
+from eventcodec.integrations.strands import from_strands, to_strands
 from fuzz import oracles, values
 from fuzz.histories import check_history
-from fuzz.oracles import Failure, attempt, check_same
+from fuzz.oracles import APIS, Failure, attempt, check_same
+from tests.cli import saving
 
 
 def preview(body, settings):
@@ -80,7 +86,9 @@ def loads(format, body, settings):
 def messages(body, settings):
     """An API's name, a system prompt, and then the messages of a request."""
     match values.read_as_python(body):
-        case ["converse" | "anthropic" as api, system, *request]:
+        case ["strands", _, *request]:
+            return _strands(request, settings)
+        case [str(api), system, *request] if api in APIS:
             options = {"system": system, "limits": oracles.choose_limits(settings)}
         case _:
             return None
@@ -90,10 +98,17 @@ def messages(body, settings):
     return history if type(history) is Failure else check_history(history, settings)
 
 
+def _strands(request, settings):
+    history = attempt(ec.StreamError, from_strands, request, settings.choice(oracles.MODELS))
+    if type(history) is Failure:
+        return history
+    return attempt(ec.ReplayError, to_strands, history), check_history(history, settings)
+
+
 def request(body, settings):
     """An API's name, and then a whole request."""
     match values.read_as_python(body):
-        case ["converse" | "anthropic" | "invoke" as api, dict() as given]:
+        case [str(api), dict() as given] if api in APIS:
             limits = oracles.choose_limits(settings)
         case _:
             return None
@@ -102,9 +117,9 @@ def request(body, settings):
     check_same([api, given], values.read_as_python(body), "parsing changed its input")
     if type(parsed) is Failure:
         return parsed
-    target = settings.choice(("converse", "anthropic")), settings.choice(oracles.MODELS)
+    *target, server = oracles.choose_destination(settings)
     refusals = (ec.ReplayError, ec.ArgumentError)  # Two names may become one for this target.
-    made = attempt(refusals, ec.replay, parsed.history, *target, **parsed.options)
+    made = attempt(refusals, ec.replay, parsed.history, *target, server=server, **parsed.options)
     exact = attempt(refusals, ec.write_messages, parsed.history, api)
     return parsed.rest, exact, made if type(made) is Failure else (made.json(), made.repairs)
 
@@ -118,3 +133,32 @@ def flat(body, settings):
         assert not message.complete, "a cut record came back whole"
         assert not any(call.runnable for call in message.tool_calls), "a cut call may run"
     return message, check_history([message], settings)
+
+
+def dicts(body, settings):
+    value = attempt(ec.StorageError, ec.from_dict, values.read_as_python(body))
+    if type(value) is Failure:
+        return value
+    written = json.dumps(ec.to_dict(value), allow_nan=False)
+    check_same(ec.from_dict(json.loads(written)), value, "`to_dict` changed a value")
+    return written, check_history([value], settings) if type(value) is ec.Message else None
+
+
+def diagnose(body, settings):
+    """An error's body, as bytes, parsed, and inside an exception."""
+    parsed = values.read_as_python(body)
+    errors = [body, ec.ServiceError("error", body.decode(errors="replace"))]
+    if type(parsed) in (dict, list):
+        errors.append(parsed)
+    return len(body), [ec.diagnose(error) for error in errors], ec.is_retryable(errors[1])
+
+
+def saved(body, settings):
+    """A file that the command is given, at times inside wrappers that no mutation would survive."""
+    for _ in range(settings.choice((0, 0, 0, 1, 2))):
+        body = settings.choice((saving.zipped, saving.chunked, saving.curl, b64encode))(body)
+    exchanges = attempt(ec.EventCodecError, unwrap, body)
+    if type(exchanges) is Failure:
+        return exchanges
+    loads = [load for each in exchanges for load in (each.request, each.reply)]
+    return [attempt(ec.EventCodecError, load) for load in loads]

@@ -1,24 +1,17 @@
 """What must hold for any history that was built or loaded."""
 
 import json
+from functools import partial
 
 from msgspec.structs import replace
 
 import eventcodec as ec
 from eventcodec.testing import check_request
-from fuzz.oracles import MODELS, Failure, attempt, check_same, check_text
+from fuzz.oracles import Failure, attempt, check_same, check_text, choose_destination
+from tests import wire
 
 FORMATS = ("json", "msgpack", "cbor")
-_APIS = ("converse", "anthropic")
-_REQUIRED = {"converse": {}, "anthropic": {"max_tokens": 16}}
-_TOOLS = {
-    "converse": {
-        "toolConfig": {
-            "tools": [{"toolSpec": {"name": "lookup", "inputSchema": {"json": {"type": "object"}}}}]
-        }
-    },
-    "anthropic": {"tools": [{"name": "lookup", "input_schema": {"type": "object"}}]},
-}
+_TOOLS = [ec.Tool("lookup", "Finds it", {"type": "object"})]
 
 
 def check_history(history, settings):
@@ -46,10 +39,11 @@ def _check_flat(message):
     return record
 
 
-def _choose_destination(settings):
-    if settings.random() < 0.1:
-        return ("anthropic",)  # The model is then the one that the history names.
-    return settings.choice(_APIS), settings.choice(MODELS)
+def _send(write, settings, **options):
+    api, model, server = choose_destination(settings)
+    if settings.random() < 0.1:  # The model is then the one that the history names.
+        return attempt(ec.ReplayError, write, "anthropic", **options)
+    return attempt(ec.ReplayError, write, api, model, server=server, **options)
 
 
 def _check_replay(history, settings):
@@ -61,7 +55,7 @@ def _check_replay(history, settings):
     }
     if len(history) == 1:  # A reply alone would never reach the rules for a finished exchange.
         history = _exchange(history[0])
-    request = attempt(ec.ReplayError, ec.replay, history, *_choose_destination(settings), **options)
+    request = _send(partial(ec.replay, history), settings, **options)
     if settings.random() < 0.5:
         _check_accepted(history, options, settings)
     return _check_request(request, len(history))
@@ -70,12 +64,14 @@ def _check_replay(history, settings):
 def _check_accepted(history, options, settings):
     """The fake service takes the request, once all that replay passes on unread is left out."""
     typed = [_typed_part(entry) if type(entry) is ec.Message else entry for entry in history]
-    api, model = settings.choice(_APIS), settings.choice(MODELS[:-1])
-    request = attempt(ec.ReplayError, ec.replay, typed, api, model, **options)
+    api, model, server = choose_destination(settings)
+    model = model or wire.CLAUDE
+    options = options | {"tools": _TOOLS if options["has_tools"] else None, "max_tokens": 16}
+    request = attempt(ec.ReplayError, ec.replay, typed, api, model, server=server, **options)
     if type(request) is not Failure:
-        body = request.json(**(_TOOLS[api] if options["has_tools"] else {}))
-        rejection = check_request(json.loads(body) | _REQUIRED[api], api, model)
-        assert rejection is None, f"{model} would reject a request: {rejection}\n{body}"
+        body = request.json()
+        rejection = check_request(json.loads(body), api, model, server=server)
+        assert rejection is None, f"{model} on {api} would reject a request: {rejection}\n{body}"
 
 
 def _typed_part(owner):
@@ -100,8 +96,8 @@ def _check_request(request, entries):
     if type(request) is Failure:
         return request
     body = request.json(max_tokens=16)
-    messages = json.loads(body.decode())["messages"]
-    assert messages, "a request has no messages"
+    members = json.loads(body.decode())
+    assert any(map(members.get, ("messages", "input", "contents"))), "a request has no messages"
     for repair in request.repairs:
         check_text(repair.reason)
         assert 0 <= repair.position < entries, f"{repair} is outside the history"
@@ -114,7 +110,7 @@ def _check_compaction(history, settings):
     if type(plan) is Failure:
         return plan
     assert 0 < plan.covers <= len(history), f"a plan covers {plan.covers} of {len(history)} entries"
-    request = attempt(ec.ReplayError, plan.request, *_choose_destination(settings))
+    request = _send(plan.request, settings)
     compacted = [*history, plan.checkpoint("They talked.")]
     # The request for a summary adds an instruction, and may add a reset.
     asked = _check_request(request, len(history) + 2)

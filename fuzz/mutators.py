@@ -4,6 +4,7 @@ import json
 import struct
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 from random import Random
 from typing import NamedTuple
 from zlib import crc32
@@ -31,6 +32,7 @@ _BINARY_TOKENS = (
     *(b"\xc2\x41\x01", b"\xd8\x1c", b"\xd9\xd9\xf7", b"\x9f", b"\xbf", b"\x7f", b"\xff", b"\xf7"),
     *(b"\x9b" + b"\xff" * 8, b"\x5a\xff\xff\xff\xff", b"\x81" * 1100, b"\x91" * 1100),
 )
+_CONTAINERS = frozenset({dict, list})
 _STORED_FORMS = {
     "json": (json.loads, wire.to_json),
     "msgpack": (msgpack.unpackb, msgpack.packb),
@@ -71,6 +73,12 @@ def headers(body, mutation):
 
 def json_text(body, mutation):
     return document(body, mutation) if mutation.chance(0.3) else mutation.bytes(body, _JSON_TOKENS)
+
+
+def saved(body, mutation):
+    """A file may be JSON, a stream or neither."""
+    is_json = mutation.chance(0.7) and values.read(body)
+    return document(body, mutation) if is_json else sse(body, mutation)
 
 
 def sse(body, mutation):
@@ -124,7 +132,7 @@ def _join_frames(parts):
 def document(body, mutation):
     """Changes a JSON document: the order of its items, or a member's name, type or value."""
     tree = values.read(body) or values.read(mutation.donor())
-    return values.write(_mutate_tree(tree, values.read(mutation.donor()), mutation))
+    return values.write(_mutate_tree(tree, _donated(values.read, mutation), mutation))
 
 
 def stored(format, body, mutation):
@@ -142,12 +150,23 @@ def _mutate_stored(format, body, mutation):
     if mutation.chance(0.75):
         # The body may be damaged already, and a binary format cannot write every value.
         with suppress(ValueError, TypeError, OverflowError, RecursionError, cbor2.CBORError):
-            return encode(_mutate_tree(decode(body), decode(mutation.donor()), mutation))
+            return encode(_mutate_tree(decode(body), _donated(decode, mutation), mutation))
     return mutation.bytes(body, _JSON_TOKENS if format == "json" else _BINARY_TOKENS)
 
 
-def _mutate_tree(tree, donor, mutation):
+def _donated(decode, mutation):
+    return _places_in(decode, mutation.donor())
+
+
+@lru_cache(maxsize=1024)
+def _places_in(decode, body):
+    """These are shared between mutations, so a tree that borrows one is written and not changed."""
+    return _places([decode(body)])
+
+
+def _mutate_tree(tree, donated, mutation):
     random = mutation.random
+    [donor], _ = donated[0]
     if type(tree) is list and type(donor) is list and mutation.chance(0.25):
         _rearrange(tree, donor, random)
         return tree
@@ -155,13 +174,13 @@ def _mutate_tree(tree, donor, mutation):
     places = _places(root)
     if mutation.chance(0.25):
         # Arguments and stored free-form values are JSON text, and so documents of their own.
-        for owner, key in random.sample(places, len(places)):
-            text = owner[key]
-            if type(text) is str and text.startswith(("{", "[")) and (inner := values.read(text)):
-                owner[key] = values.write(_mutate_tree(inner, values.read(text), mutation)).decode()
-                return root[0]
+        texts = [(owner, key) for owner, key in places if _may_be_json(owner[key])]
+        owner, key = random.choice(texts or places)
+        if texts and (inner := values.read(owner[key])):
+            inner = _mutate_tree(inner, _places_in(values.read, owner[key]), mutation)
+            owner[key] = values.write(inner).decode()
+            return root[0]
     owner, key = random.choice(places)
-    donated = _places([donor])
     namesakes = [place for place in donated if place[1] == key]
     other, other_key = random.choice(namesakes if namesakes and mutation.chance(0.6) else donated)
     value, borrowed = owner[key], other[other_key]
@@ -172,7 +191,8 @@ def _mutate_tree(tree, donor, mutation):
         owner[key] = borrowed
     elif roll < 0.45 and type(owner) is dict:
         other, other_key = random.choice(donated)
-        name = other_key if type(other_key) is str else random.choice(values.TEXTS)
+        is_borrowed = type(other_key) is str and mutation.chance(0.6)
+        name = other_key if is_borrowed else _word(mutation)
         owner[name] = random.choice((other[other_key], other[other_key], value, None))
     elif roll < 0.65:
         owner[key] = values.awkward(random)
@@ -182,6 +202,14 @@ def _mutate_tree(tree, donor, mutation):
     else:
         owner[key] = _vary(value, borrowed, mutation)
     return root[0]
+
+
+def _may_be_json(value):
+    return type(value) is str and value.startswith(("{", "["))
+
+
+def _word(mutation):
+    return mutation.random.choice(values.words() if mutation.chance(0.7) else values.TEXTS)
 
 
 def _vary(value, borrowed, mutation):
@@ -204,6 +232,8 @@ def _vary(value, borrowed, mutation):
 
 
 def _vary_text(text, mutation):
+    if mutation.chance(0.25):
+        return _word(mutation)
     if mutation.chance(0.5):
         affix = mutation.random.choice(values.TEXTS)
         return mutation.random.choice((affix, text + affix, affix + text))
@@ -215,10 +245,10 @@ def _places(root):
     places = []
     owners = [root]
     for owner in owners:
-        for key in owner if type(owner) is dict else range(len(owner)):
+        for key, value in owner.items() if type(owner) is dict else enumerate(owner):
             places.append((owner, key))
-            if type(owner[key]) in (dict, list) and len(places) < 2000:
-                owners.append(owner[key])
+            if type(value) in _CONTAINERS and len(places) < 2000:
+                owners.append(value)
     return places
 
 

@@ -1,11 +1,12 @@
 """What must hold whatever the input. Each check raises `AssertionError` for a finding."""
 
 import sys
+from functools import cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
 import eventcodec as ec
-from tests import wire
+from tests import gemini_wire, openai_wire, wire
 
 MODELS = (
     wire.CLAUDE,
@@ -16,12 +17,34 @@ MODELS = (
     "meta.llama3-3-70b-instruct-v1:0",
     None,
 )
+APIS = ("converse", "anthropic", "invoke", "responses", "chat", "gemini")
+
+
+class Destination(NamedTuple):
+    api: str
+    model: str | None
+    server: str | None = None
+
+
+_DESTINATIONS = {
+    "converse": [(model,) for model in MODELS],
+    "anthropic": [(model,) for model in MODELS],
+    "invoke": [(model,) for model in MODELS[:3]],
+    "responses": [(openai_wire.GPT,), (openai_wire.GPT, "azure"), ("grok-4", "xai")],
+    "chat": [
+        *((openai_wire.GPT,), ("deepseek-reasoner",), ("magistral-medium-2509",)),
+        *(("anthropic/claude-sonnet-4.5", "openrouter"), (gemini_wire.GEMINI, "google")),
+        *(("openai/gpt-oss-120b", "groq"), ("kimi-k2-thinking",)),
+    ],
+    "gemini": [(gemini_wire.GEMINI,), ("gemini-2.5-flash", "vertex")],
+}
 _TIGHT_LIMITS = (
     ec.Limits(max_frame_size=200, max_headers_size=90, max_event_size=150),
     ec.Limits(max_message_size=2000, max_blocks=3),
     ec.Limits(max_depth=4),
     ec.Limits(max_depth=256),
 )
+_DEFAULT_LIMITS = ec.Limits()
 # A service's own words are quoted up to 500 characters, and an escape takes up to ten.
 _LONGEST_SERVICE_ERROR = 6000
 _LONGEST_ERROR = 1500
@@ -70,8 +93,17 @@ def printed(value):
         sys.set_int_max_str_digits(digits)
 
 
+@cache
+def destinations(api):
+    return [Destination(api, *each) for each in _DESTINATIONS[api]]
+
+
+def choose_destination(settings):
+    return settings.choice(destinations(settings.choice(APIS)))
+
+
 def choose_limits(settings):
-    return settings.choice(_TIGHT_LIMITS) if settings.random() < 0.25 else ec.Limits()
+    return settings.choice(_TIGHT_LIMITS) if settings.random() < 0.25 else _DEFAULT_LIMITS
 
 
 def chunks(body, settings):

@@ -1,14 +1,35 @@
 """The bodies that each target starts from. They are small, and between them have every member."""
 
 import json
+import re
+from base64 import b64decode, b64encode
+from functools import cache
+from itertools import cycle
 from uuid import UUID
 
 from msgspec.structs import replace
 
 import eventcodec as ec
-from fuzz import samples
-from fuzz.values import write
-from tests import wire
+from fuzz import samples, spellings
+from fuzz.oracles import APIS, destinations
+from fuzz.streams import encode_events
+from fuzz.values import SEAL_MARK, write
+from tests import gemini_wire, wire
+from tests.cli import saving
+
+_STREAMS = {
+    "converse": samples.CONVERSE_STREAMS,
+    "anthropic": samples.CLAUDE_STREAMS,
+    "invoke": [*samples.INVOKE_STREAMS, *(each[:-1] for each in spellings.CHAT_STREAMS[-3:-1])],
+    "responses": spellings.RESPONSES_STREAMS,
+    "chat": spellings.CHAT_STREAMS,
+    "gemini": spellings.GEMINI_STREAMS,
+}
+_REPLIES = {
+    "responses": spellings.RESPONSES_REPLIES,
+    "chat": spellings.CHAT_REPLIES,
+    "gemini": spellings.GEMINI_REPLIES,
+}
 
 
 def headers():
@@ -50,16 +71,32 @@ def sse():
     ]
 
 
+def arrays():
+    compact = [write(stream) for stream in spellings.GEMINI_STREAMS]
+    return [*compact, gemini_wire.array(gemini_wire.chunk({"text": '}\\"{'}, finish="STOP"))]
+
+
 def events(api):
-    streams = {
-        "converse": samples.CONVERSE_STREAMS,
-        "anthropic": samples.CLAUDE_STREAMS,
-        "invoke": samples.INVOKE_STREAMS,
-    }
-    return [write(stream) for stream in streams[api]]
+    return [write(stream) for stream in _STREAMS[api]]
 
 
-def responses():
+def sources():
+    return [write([api, *stream]) for api in APIS for stream in _STREAMS[api]]
+
+
+def seals():
+    """What the seals hold that a client of another API is given."""
+    written = b"".join(
+        data
+        for api in ("converse", *_REPLIES)
+        for stream in _STREAMS[api]
+        for data in ec.transcode(encode_events(api, stream), api, "anthropic", None)
+    )
+    found = re.findall(f'{SEAL_MARK}([^"]+){SEAL_MARK}', written.decode())
+    return list(dict.fromkeys(b64decode(seal)[4:] for seal in found))
+
+
+def replies():
     bodies = []
     for block in samples.CONVERSE_BLOCKS:
         output = {"message": {"role": "assistant", "content": [block, {"text": "Hi"}]}}
@@ -69,6 +106,7 @@ def responses():
         message = wire.claude_events()[0]["message"]
         bodies.append(["anthropic", {**message, "content": [block], "stop_reason": "end_turn"}])
     bodies += [["invoke", body | samples.BEDROCK_ADDITIONS] for _, body in bodies[::5]]
+    bodies += [[api, reply] for api in _REPLIES for reply in _REPLIES[api]]
     return [write(body) for body in bodies]
 
 
@@ -82,7 +120,25 @@ def tool_inputs():
 
 
 def requests():
-    return [write(request) for request in samples.REQUESTS]
+    strands = [["strands", *rest] for api, *rest in samples.REQUESTS[::2] if api == "converse"]
+    others = [
+        [api, None, *ec.replay(history, api, model, server=server).messages]
+        for (api, model, server), history in _exchanges()
+    ]
+    return [write(request) for request in (*samples.REQUESTS, *strands, *others)]
+
+
+@cache
+def _exchanges():
+    """Each reply on Responses, Chat and Gemini, answered, with one of that API's servers."""
+    question = ec.Message.user("Hi", ec.Media("image", "png", b"\x00\xff"))
+    exchanges = []
+    for api, replies in _REPLIES.items():
+        for destination, body in zip(cycle(destinations(api)), replies):
+            reply = ec.parse_response(body, api, destination.model, server=destination.server)
+            answers = [ec.ToolResult(call.id, "Done") for call in reply.tool_calls]
+            exchanges.append((destination, [question, reply, ec.Message.user(*answers, "Go on")]))
+    return exchanges
 
 
 def whole_requests():
@@ -91,14 +147,17 @@ def whole_requests():
     options = {"tools": [tool, search], "max_tokens": 9, "temperature": 0.5, "stop": "END"}
     return [
         write([api, json.loads(made.json())])
-        for api in ("converse", "anthropic", "invoke")
+        for api in APIS
         for history, choice in zip(_histories(), ("auto", "none", tool), strict=False)
         for made in [
-            ec.replay(history, api, wire.CLAUDE, tool_choice=choice, cache=True, **options)
+            ec.replay(
+                history, api, destinations(api)[0].model, tool_choice=choice, cache=True, **options
+            )
         ]
     ]
 
 
+@cache
 def _histories():
     histories = [
         ec.parse_messages(messages, api, wire.CLAUDE, system=system)
@@ -119,6 +178,7 @@ def _histories():
     question = ec.Message.user("Half \ud83d")
     return [
         *histories,
+        *(history for _, history in _exchanges()[::3]),
         [question, reply, answer, ec.Checkpoint("So far", 1), ec.ResetReasoning(1), cut],
         [question, reply, answer, ec.Checkpoint("So far", 1, 1), ec.ResetMedia()],
     ]
@@ -137,3 +197,49 @@ def flat_records():
         {"role": "assistant", "content": None, "tool_calls": [call], "provider_state": {"x": 1}},
     ]
     return list(dict.fromkeys(map(write, records)))
+
+
+def dicts():
+    entries = [entry for history in _histories()[::2] for entry in history]
+    blocks = [block for entry in entries for block in getattr(entry, "content", ())]
+    deltas = ec.stream(wire.sse(*samples.CLAUDE_STREAMS[1]), "anthropic")
+    return list(dict.fromkeys(write(ec.to_dict(each)) for each in (*entries, *blocks, *deltas)))
+
+
+def errors():
+    said = (
+        "prompt is too long: 300000 tokens > 200000 maximum",
+        "messages.1.content.0: Invalid `signature` in `thinking` block",
+        "Function call is missing a thought_signature in functionCall parts",
+        "No tool output found for function call a.",
+    )
+    nested = [{"error": {"code": 400, "type": "invalid_request", "message": each}} for each in said]
+    wrapped = [{"validationException": {"message": write(each).decode()}} for each in nested]
+    return [*map(str.encode, said), *map(write, (*nested, *wrapped, nested))]
+
+
+def saved_files():
+    stream, request = wire.sse(*samples.CLAUDE_STREAMS[0][:2]), {"messages": []}
+    record = saving.log_record("Converse", wire.CLAUDE, request, {"stopReason": "end_turn"})
+    line = write(record).decode()
+    archives = [
+        saving.cassette(stream.decode(), request),
+        record,
+        {"logEvents": [{"message": line}]},
+        {"results": [[{"field": "@message", "value": line}]]},
+        {"awslogs": {"data": b64encode(saving.zipped(write(record))).decode()}},
+        {"status": 400, "body": {"message": "No"}, "request": request},
+    ]
+    return [
+        *map(write, archives),
+        saving.har(saving.har_entry(stream, request)),
+        saving.as_yaml(archives[0]),
+        saving.as_yaml(saving.cassette(saving.zipped(stream), request)),
+        saving.curl(saving.chunked(stream), "Transfer-Encoding: chunked"),
+        saving.curl(b"", status="HTTP/1.1 100 Continue") + saving.curl(b"{}", "Content-Length: 2"),
+        b"2026-01-02T03:04:05Z " + write(record),
+        b"```json\n" + saving.lines([request, request]) + b"```",
+        line.encode("utf-16"),
+        saving.zipped(stream),
+        b64encode(wire.START),
+    ]

@@ -1,19 +1,27 @@
 """The targets that read a stream: frames, headers, SSE and each API's events."""
 
+import json
 import re
 from codecs import BOM_UTF8
 from collections import defaultdict
+from contextlib import suppress
+from copy import deepcopy
 from functools import partial
 
 import eventcodec as ec
+from eventcodec._apis.gemini.parts import in_wire_spelling
+from eventcodec._apis.responses.items import read_item
+from eventcodec._builder.block_draft import text_of
+from eventcodec._framing.jsonarray import JsonArrayReader
 from eventcodec._framing.sse import SseReader
-from fuzz import oracles, values
+from fuzz import oracles, spellings, values
 from fuzz.histories import check_history
-from fuzz.oracles import attempt, check_same, drain
-from tests import wire
+from fuzz.oracles import APIS, attempt, check_same, drain
+from tests import openai_wire, wire
 
 # `add` takes these for the Anthropic SDK's own additions, and drops them.
 _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
+_GEMINI_ADDITIONS = {"parsed", "obfuscation", "sequence_number"}
 _FRAME_ERRORS = (ec.ServiceError, ec.LimitError)
 _SDK_SNAPSHOTS = ("content_block_stop", "message_stop")
 
@@ -65,6 +73,34 @@ def _standard_events(body):
             name = value.removeprefix(b" ")
 
 
+def array(body, settings):
+    """A JSON array of objects that comes gradually."""
+    inside = body.removeprefix(b"[")
+    outcome = _array_objects([inside])
+    check_same(outcome, _array_objects(oracles.chunks(inside, settings)), "chunking matters")
+    objects, failed = outcome
+    with suppress(ValueError, RecursionError):
+        expected = json.loads("[" + inside.decode())
+        if all(type(each) is dict for each in expected):
+            assert not failed, f"a sound array gave {failed}"
+            check_same(list(map(json.loads, objects)), expected, "`json` reads other objects")
+        else:
+            assert failed, "an item that is no object was passed over"
+    return outcome, _check_stream("gemini", body, oracles.choose_limits(settings), settings)
+
+
+def _array_objects(chunks):
+    reader, objects = JsonArrayReader(ec.Limits()), []
+
+    def read_all():
+        for chunk in chunks:
+            reader.push(chunk)
+            objects.extend(iter(reader.read, None))
+        reader.end()
+
+    return objects, attempt(ec.StreamError, read_all)
+
+
 def events(api, body, settings):
     """A list of events: through bytes or as an SDK gives them."""
     sequence = values.read(body)
@@ -72,19 +108,18 @@ def events(api, body, settings):
         return None
     limits = oracles.choose_limits(settings)
     if settings.random() < 0.5:
-        stream = b"".join(_encode_event(api, event) for event in sequence)
-        return _check_stream(api, stream, limits, settings)
+        return _check_stream(api, encode_events(api, sequence), limits, settings)
     sequence = values.read_as_python(body)
     builder = ec.MessageBuilder(api, settings.choice(oracles.MODELS), limits=limits)
     outcome = drain(builder, builder.add, sequence)
     check_same(sequence, values.read_as_python(body), "`add` changed an event")
-    return outcome, _check_built(builder, *outcome, settings)
+    return outcome, _check_built(builder, *outcome, sequence, settings)
 
 
-def responses(body, settings):
+def reply(body, settings):
     """An API's name, and then its whole reply."""
     match values.read_as_python(body):
-        case ["converse" | "anthropic" | "invoke" as api, response]:
+        case [str(api), response] if api in APIS:
             limits = oracles.choose_limits(settings)
         case _:
             return None
@@ -95,9 +130,15 @@ def responses(body, settings):
     return message, kept and _check_message(kept, settings)
 
 
+def encode_events(api, events):
+    return b"".join([_encode_event(api, event) for event in events])
+
+
 def _encode_event(api, event):
     members = event if type(event) is dict else {}
-    if api == "anthropic":
+    if api in ("chat", "gemini"):
+        return openai_wire.DONE if event == spellings.DONE else openai_wire.data(event)
+    if api in ("anthropic", "responses"):
         return b"event: %s\ndata: %s\n\n" % (_name(members.get("type")), values.write(event))
     if api == "invoke":
         return wire.invoke(event)
@@ -134,29 +175,33 @@ def _check_stream(api, body, limits, settings):
     # Only a builder knows that a cut came after the API's last event.
     is_cut = failed and failed.kind == "TruncatedStreamError"
     assert outcome[1] or not failed or is_cut, f"a builder passed over {failed}"
-    if not failed and not any(map(_looks_added_by_sdk, decoded)):
+    if not failed and not any(_looks_added_by_sdk(api, event) for event in decoded):
         quiet = make_builder(deltas=False)
         drain(quiet, quiet.add, decoded)
         check_same(builder.snapshot(), quiet.snapshot(), "bytes and their events disagree")
-    return outcome, decoded, _check_built(builder, *outcome, settings)
+    return outcome, decoded, _check_built(builder, *outcome, decoded, settings)
 
 
-def _looks_added_by_sdk(event):
+def _looks_added_by_sdk(api, event):
     kind = event.get("type")
+    if api == "gemini":
+        return in_wire_spelling(event) != event or not _GEMINI_ADDITIONS.isdisjoint(event)
+    if api == "chat":
+        return str(kind).endswith(("chunk", ".delta", ".done"))
     has_snapshot = kind in _SDK_SNAPSHOTS and ("content_block" in event or "message" in event)
     return has_snapshot or kind in _SDK_ECHOES or "chunk" in event
 
 
-def _check_built(builder, deltas, failed, settings):
+def _check_built(builder, deltas, failed, events, settings):
     message = builder.snapshot()
     assert message.complete == (not failed), f"complete is {message.complete} after {failed}"
     check_same(failed.partial if failed else builder.finish(), message, "the snapshot differs")
     if not failed:
-        _check_deltas(deltas, message)
+        _check_deltas(deltas, message, events)
     return message, _check_message(message, settings)
 
 
-def _check_deltas(deltas, message):
+def _check_deltas(deltas, message, events):
     """What was shown as it arrived is what the message holds."""
     ends = [delta for delta in deltas if type(delta) is ec.BlockEnd]
     starts = [delta for delta in deltas if type(delta) is ec.BlockStart]
@@ -177,8 +222,24 @@ def _check_deltas(deltas, message):
             case ec.ToolCall(arguments=text) if text:
                 held[end.index, ec.ToolInputDelta] += text
     for key in shown.keys() | held.keys():
-        if all(start.index != key[0] for start in resumed):
-            check_same(shown[key], held[key], "the deltas do not add up to the blocks")
+        if shown[key] != held[key] and all(start.index != key[0] for start in resumed):
+            is_overruled = message.origin.api == "responses" and held[key] in _final_texts(events)
+            assert is_overruled, f"deltas gave {shown[key]!r} for a block with {held[key]!r}"
+
+
+def _final_texts(events):
+    """On Responses, an item that is done overrules its deltas, and may leave a part out."""
+    for event in deepcopy([each for each in events if type(each) is dict]):
+        match event:
+            case {"type": "response.output_item.done", "item": item}:
+                items = [item]
+            case {"response": {"output": list(items)}}:
+                pass
+            case _:
+                continue
+        for item in items:
+            with suppress(ec.StreamError, AttributeError):
+                yield from ["", *map(text_of, read_item(item))]
 
 
 def _check_message(message, settings):

@@ -2,21 +2,23 @@
 
 from functools import cache, partial
 
-from fuzz import documents, mutators, seeds, streams
+from fuzz import documents, gateways, mutators, seeds, streams
 from fuzz.histories import FORMATS
+from fuzz.oracles import APIS
 from fuzz.target import Target
 
 TARGETS = {
     "frames": Target(streams.frames, cache(seeds.frames), mutators.frames),
     "headers": Target(streams.headers, cache(seeds.headers), mutators.headers),
     "sse": Target(streams.sse, cache(seeds.sse), mutators.sse),
+    "array": Target(streams.array, cache(seeds.arrays), mutators.json_text),
     **{
         api: Target(
             partial(streams.events, api), cache(partial(seeds.events, api)), mutators.document
         )
-        for api in ("converse", "anthropic", "invoke")
+        for api in APIS
     },
-    "responses": Target(streams.responses, cache(seeds.responses), mutators.document),
+    "reply": Target(streams.reply, cache(seeds.replies), mutators.document),
     "preview": Target(documents.preview, cache(seeds.tool_inputs), mutators.json_text),
     **{
         f"loads-{format}": Target(
@@ -29,4 +31,9 @@ TARGETS = {
     "replay": Target(documents.messages, cache(seeds.requests), mutators.document),
     "request": Target(documents.request, cache(seeds.whole_requests), mutators.document),
     "flat": Target(documents.flat, cache(seeds.flat_records), mutators.document),
+    "dict": Target(documents.dicts, cache(seeds.dicts), mutators.document),
+    "transcode": Target(gateways.transcode, cache(seeds.sources), mutators.document),
+    "seals": Target(gateways.seals, cache(seeds.seals), mutators.document),
+    "diagnose": Target(documents.diagnose, cache(seeds.errors), mutators.json_text),
+    "unwrap": Target(documents.saved, cache(seeds.saved_files), mutators.saved),
 }

@@ -1,12 +1,20 @@
 """Awkward values to put into documents, and the documents' own spelling as bytes."""
 
 import json
+import re
+from base64 import b64encode
 from copy import deepcopy
 from decimal import Decimal
+from functools import cache
+from pathlib import Path
 from types import MappingProxyType
+from zlib import crc32
 
 from tests import wire
 
+SEAL_MARK = "ecSeal01"
+
+_APIS_SOURCE = Path(__file__).parents[1] / "codec/eventcodec/_apis"
 _PYTHON = "$python"
 _PYTHON_VALUES = {
     "bytes": lambda: b"\x00\xff",
@@ -29,7 +37,16 @@ TEXTS = [
     *("{", "{}", "[]", "null", '{"":1}', '{"a":1e999}', '{"a":"\\ud83d"}', "a" * 70, "\x07" * 600),
     *("$unmapped", "$bytes", "$str", "$int", "$float", "$tuple", "$map", "SDK_UNKNOWN_MEMBER"),
     *("user", "assistant", "system", "tool", "message", "error", "tool_use", "end_turn", "x-y"),
-    *("converse", "anthropic", "invoke", "s3://a/b", "https://example.com/a"),
+    *(
+        "converse",
+        "anthropic",
+        "invoke",
+        "responses",
+        "chat",
+        "gemini",
+        "s3://a/b",
+        "https://example.com/a",
+    ),
 ]
 _CONTAINERS = [
     [],
@@ -53,6 +70,18 @@ def awkward(random):
     return deepcopy(random.choice(random.choice((_SCALARS, TEXTS, _CONTAINERS + _ESCAPES))))
 
 
+@cache
+def words():
+    """The names and values that the APIs' code looks for, which no blind change would hit on."""
+    source = "".join(path.read_text("utf-8") for path in _APIS_SOURCE.rglob("*.py"))
+    return sorted(set(re.findall(r'"([\w.:/$-]{2,48})"', source)))
+
+
+def sealed(content):
+    content += b" " * (-(4 + len(content)) % 3)
+    return SEAL_MARK + b64encode(crc32(content).to_bytes(4) + content).decode() + SEAL_MARK
+
+
 def write(document):
     return wire.to_json(document)
 
@@ -64,7 +93,7 @@ def read(body):
 
 def read_as_python(body):
     """The document with values that JSON lacks, which a caller can still pass, or `None`."""
-    return _parse(body, _python_value)
+    return _parse(body, _python_value if _PYTHON.encode() in body else None)
 
 
 def _parse(body, hook):

@@ -1,0 +1,60 @@
+"""The targets for a gateway: a reply in another API's form, and the seals that come back."""
+
+import eventcodec as ec
+from fuzz import oracles, values
+from fuzz.histories import check_history
+from fuzz.oracles import APIS, Failure, attempt, check_same
+from fuzz.streams import encode_events
+
+
+def transcode(body, settings):
+    """An API's name, and then its events."""
+    match values.read(body):
+        case [str(source), *events] if source in APIS:
+            stream = encode_events(source, events)
+        case _:
+            return None
+    target = settings.choice(APIS)
+    model = settings.choice([each.model for each in oracles.destinations(target)])
+    given = attempt(ec.StreamError, ec.read_message, stream, source, model)
+    transcoding = ec.transcode(oracles.chunks(stream, settings), source, target, model)
+    written = b"".join(transcoding)
+    shown = attempt(ec.StreamError, ec.read_message, written, target, model)
+    if type(given) is Failure or transcoding.error is not None:
+        assert transcoding.error is not None, f"an encoder passed over {given}"
+        assert type(shown) is Failure, f"a failure reads as a success: {written}"
+        return shown.kind
+    # Text that forged an event would fail here, or differ below.
+    assert type(shown) is not Failure, f"a sound reply reads as {shown}: {written}"
+    losses = [loss.kind for loss in transcoding.losses]
+    if "text" not in losses:
+        check_same(_well_formed(shown.text), _well_formed(given.text), "the text changed")
+    check_same(_runnable(shown), _runnable(given), "the calls changed")
+    return shown.text, _runnable(shown), losses
+
+
+def _well_formed(text):
+    return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
+def _runnable(message):
+    calls = [call for call in message.tool_calls if call.runnable]
+    return sorted([call.name, oracles.printed(call.input)] for call in calls)
+
+
+def seals(body, settings):
+    """What a seal holds, which is given a sound checksum unless the settings damage it."""
+    seal = values.sealed(body)
+    if settings.random() < 0.2:
+        at = settings.randrange(len(seal))
+        seal = seal[:at] + settings.choice(("", "A", "=", "é")) + seal[at + 1 :]
+    blocks = [ec.Reasoning("Hm", seal), ec.Text("Hi"), ec.ToolCall("a", "lookup", '{"q":1}')]
+    reply = ec.Message.assistant(*settings.choices(blocks, k=settings.randrange(3)), blocks[0])
+    api = settings.choice(("converse", "anthropic", "responses"))
+    request = ec.write_messages([ec.Message.user("Hi"), reply], api)
+    if api == "responses":
+        request = {"input": request.messages}
+    else:
+        request = {"messages": request.messages}
+    parsed = attempt(ec.StreamError, ec.parse_request, request, api, None)
+    return parsed if type(parsed) is Failure else check_history(parsed.history, settings)
