@@ -51,10 +51,7 @@ def seals(body, settings):
     blocks = [ec.Reasoning("Hm", seal), ec.Text("Hi"), ec.ToolCall("a", "lookup", '{"q":1}')]
     reply = ec.Message.assistant(*settings.choices(blocks, k=settings.randrange(3)), blocks[0])
     api = settings.choice(("converse", "anthropic", "responses"))
-    request = ec.write_messages([ec.Message.user("Hi"), reply], api)
-    if api == "responses":
-        request = {"input": request.messages}
-    else:
-        request = {"messages": request.messages}
+    messages = ec.write_messages([ec.Message.user("Hi"), reply], api)
+    request = {"input" if api == "responses" else "messages": messages}
     parsed = attempt(ec.StreamError, ec.parse_request, request, api, None)
     return parsed if type(parsed) is Failure else check_history(parsed.history, settings)

@@ -2,20 +2,38 @@
 
 import json
 from functools import partial
+from hashlib import sha1
+from random import Random
 
 from msgspec.structs import replace
 
 import eventcodec as ec
 from eventcodec.testing import check_request
-from fuzz.oracles import Failure, attempt, check_same, check_text, choose_destination
+from fuzz.oracles import Failure, attempt, check_same, check_text, choose_destination, printed
 from tests import wire
 
 FORMATS = ("json", "msgpack", "cbor")
+_DRAWS = 4
+_MOST_PASSED = 10_000
+_passed = {}
 _TOOLS = [ec.Tool("lookup", "Finds it", {"type": "object"})]
 
 
 def check_history(history, settings):
-    """Whatever was built or loaded can be stored, flattened and replayed. Gives the results."""
+    """Whatever was built or loaded can be stored, flattened and replayed. Gives the results.
+
+    Many inputs give the same history. Each history has a few draws of the options, of which the
+    settings choose one, and a draw that has passed is not checked again.
+    """
+    draw = sha1(f"{settings.randrange(_DRAWS)}{printed(history)}".encode()).digest()
+    if draw not in _passed:
+        if len(_passed) == _MOST_PASSED:
+            _passed.clear()
+        _passed[draw] = _check_history(history, Random(draw))
+    return _passed[draw]
+
+
+def _check_history(history, settings):
     format = settings.choice(FORMATS)
     stored = ec.dumps(history, format)
     results = [stored, _check_replay(history, settings)]

@@ -22,6 +22,10 @@ from tests import openai_wire, wire
 # `add` takes these for the Anthropic SDK's own additions, and drops them.
 _SDK_ECHOES = ("text", "thinking", "input_json", "citation", "signature", "compaction")
 _GEMINI_ADDITIONS = {"parsed", "obfuscation", "sequence_number"}
+_REPEATED = {
+    *("id", "created", "model", "service_tier", "system_fingerprint", "provider"),
+    *("modelVersion", "responseId"),
+}
 _FRAME_ERRORS = (ec.ServiceError, ec.LimitError)
 _SDK_SNAPSHOTS = ("content_block_stop", "message_stop")
 
@@ -175,11 +179,22 @@ def _check_stream(api, body, limits, settings):
     # Only a builder knows that a cut came after the API's last event.
     is_cut = failed and failed.kind == "TruncatedStreamError"
     assert outcome[1] or not failed or is_cut, f"a builder passed over {failed}"
-    if not failed and not any(_looks_added_by_sdk(api, event) for event in decoded):
+    if not failed and _is_read_alike(api, decoded):
         quiet = make_builder(deltas=False)
         drain(quiet, quiet.add, decoded)
         check_same(builder.snapshot(), quiet.snapshot(), "bytes and their events disagree")
     return outcome, decoded, _check_built(builder, *outcome, decoded, settings)
+
+
+def _is_read_alike(api, events):
+    """Whether `add` must make of these events what `feed` makes of their bytes."""
+    if any(_looks_added_by_sdk(api, event) for event in events):
+        return False
+    # In bytes, a chunk that only adds text is taken to repeat the members of the first.
+    chunks = [event for event in events if "choices" in event or "candidates" in event]
+    return all(
+        chunk[name] == chunks[0].get(name) for chunk in chunks for name in _REPEATED & chunk.keys()
+    )
 
 
 def _looks_added_by_sdk(api, event):

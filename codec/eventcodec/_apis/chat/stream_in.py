@@ -56,6 +56,7 @@ _FAILURES = ("error", "network_error", "insufficient_system_resource")
 _DROPPED = (*TRANSPORT, "object", "p")
 _DROPPED_FROM_CHOICE = ("index", "text", "content_filter_results")
 _DROPPED_FROM_DELTA = ("role", "channel", "token_id", "parsed")
+_LONGEST_NAME = 256  # Of an id or a model, as far as each chunk or call looks at it again.
 _MIRRORED = ("thinking_blocks", "reasoning_content")  # By LiteLLM, among its own fields.
 _TEXT, _REFUSAL, _TRANSCRIPT, _SOUND = "text", "refusal", "transcript", "sound"
 
@@ -200,7 +201,8 @@ class ChatAssembler(Assembler):
             self.name_model(model)
         origin = self.draft.origin
         # Bedrock's runtime gives gpt-oss's reasoning inside the text.
-        if origin.server == "bedrock" or "openai.gpt-oss" in f"{origin.model} {model}":
+        known = (origin.model or "")[:_LONGEST_NAME]
+        if origin.server == "bedrock" or "openai.gpt-oss" in f"{known} {model}":
             self._tag = "reasoning"
 
     def _take_choice(self, choice: dict[str, Any], member: str) -> None:
@@ -338,7 +340,8 @@ class ChatAssembler(Assembler):
         if call is not None:
             self._calls.amend(call, piece)
         elif piece.id or piece.name or piece.arguments:
-            identifier = piece.id or made_up_id(self._id, self._count, piece.name, piece.arguments)
+            reply = (if_kind(self._id, str) or "")[:_LONGEST_NAME]
+            identifier = piece.id or made_up_id(reply, self._count, piece.name, piece.arguments)
             start = replace(piece, id=identifier, arguments="")
             call = self._calls.begin(self._begin(start), index, start)
         if call is not None:

@@ -6,6 +6,7 @@ import re
 from typing import Any
 
 from eventcodec._apis.members import as_object
+from eventcodec._builder.message_draft import MessageDraft
 from eventcodec._jsonscan import too_deep
 from eventcodec._jsontext import mend_surrogates, parse_json
 from eventcodec.errors import ProtocolError
@@ -21,10 +22,11 @@ class _Pieces(list[str]):
 
 
 class PartialArguments:
-    def __init__(self, known: dict[str, Any], max_depth: int) -> None:
+    def __init__(self, known: dict[str, Any], draft: MessageDraft) -> None:
         self.misplaced: list[Any] = []  # The entries whose path contradicts the others.
         self._root = known
-        self._max_depth = max_depth
+        self._pay_for = draft.pay_for
+        self._max_depth = draft.limits.max_depth
         self._continuing: dict[str, _Pieces] = {}
 
     def add(self, value: object) -> None:
@@ -73,8 +75,10 @@ class PartialArguments:
                 raise LookupError
             made = value if following is None else [] if type(following) is int else {}
             if type(owner) is list and step == len(owner):
+                self._pay_for([None])  # A step takes far more memory than its two characters.
                 owner.append(made)
             elif type(owner) is dict and step not in owner:
+                self._pay_for({step: None})
                 owner[step] = made
             elif following is None:
                 raise LookupError

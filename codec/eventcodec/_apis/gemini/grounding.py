@@ -54,12 +54,14 @@ def _sources(
     metadata: dict[str, dict[str, Any]],
 ) -> Iterator[tuple[dict[str, Any], dict[str, Any]]]:
     grounding, recitation = (metadata.get(name, {}) for name in METADATA)
-    chunks = if_kind(grounding.get("groundingChunks"), list) or []
+    # A chunk has one member, which is named for its kind: web, maps or a file.
+    chunks = [
+        _objects([*chunk.values()] if type(chunk) is dict else None)[:1]
+        for chunk in if_kind(grounding.get("groundingChunks"), list) or ()
+    ]
     for support in _objects(grounding.get("groundingSupports")):
         for index in if_kind(support.get("groundingChunkIndices"), list) or ():
-            chunk = chunks[index] if type(index) is int and 0 <= index < len(chunks) else None
-            # A chunk has one member, which is named for its kind: web, maps or a file.
-            for source in _objects([*chunk.values()] if type(chunk) is dict else None)[:1]:
+            for source in chunks[index] if type(index) is int and 0 <= index < len(chunks) else ():
                 yield if_kind(support.get("segment"), dict) or {}, source
     for source in _objects(recitation.get("citations") or recitation.get("citationSources")):
         yield source, source

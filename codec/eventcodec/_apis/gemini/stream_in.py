@@ -46,6 +46,7 @@ from eventcodec.message import (
     format_arguments,
 )
 
+_LONGEST_ID = 256
 _MARKS = ("candidates", "usageMetadata", "promptFeedback")
 _SDK_ADDITIONS = (
     "sdk_http_response",
@@ -158,7 +159,7 @@ class GeminiAssembler(Assembler):
         self._call: ToolCall | None = None  # That block, if its arguments are still arriving.
         self._arguments: PartialArguments | None = None
         self._reason: str | None = None  # Unless a part has come since.
-        self._id: object = None
+        self._id = ""  # It only sets apart the ids that are made up for calls.
         self._usage: Counts | dict[str, Any] | None = None
         self._metadata: dict[str, dict[str, Any]] = {}
 
@@ -212,10 +213,9 @@ class GeminiAssembler(Assembler):
             self._count_tokens()
 
     def _take_chunk(self, chunk: Event) -> None:
-        identifier = chunk.get("responseId")
         if not self.draft.started:
             self.draft.start(None)  # The SDK joins a reply to its continuations, whose ids differ.
-        self._id = self._id or identifier
+        self._id = self._id or (if_kind(chunk.get("responseId"), str) or "")[:_LONGEST_ID]
         if model := if_kind(chunk.pop("modelVersion", None), str):
             self.name_model(model)
         usage = if_kind(chunk.pop("usageMetadata", None), dict)
@@ -244,6 +244,7 @@ class GeminiAssembler(Assembler):
             self.draft.keep(API, {"content": content})
         reason = candidate.pop("finishReason", None)
         if reason and reason != "FINISH_REASON_UNSPECIFIED":
+            self.as_json(reason)
             self._reason = (
                 _NUMBERED_REASONS.get(reason, str(reason)) if type(reason) is int else str(reason)
             )
@@ -254,7 +255,7 @@ class GeminiAssembler(Assembler):
         self.draft.annotate(API, without_blanks(candidate))
 
     def _take_part(self, part: dict[str, Any]) -> None:
-        call = if_kind(part.get("functionCall"), dict)
+        call = None if "text" in part else if_kind(part.get("functionCall"), dict)
         if call is not None and (
             not call.get("name") or call.get("willContinue") or "partialArgs" in call
         ):
@@ -308,7 +309,7 @@ class GeminiAssembler(Assembler):
             known = take_optional(call, "args", dict) or {}
             self.draft.pay_for(known)
             self._call = self._begin(read_part(part))  # type: ignore[assignment]
-            self._arguments = PartialArguments(known, self.max_depth)
+            self._arguments = PartialArguments(known, self.draft)
         elif self._arguments is None:
             if entries or call:
                 raise ProtocolError("a piece of a function call has no open call to join")
@@ -359,6 +360,7 @@ class GeminiAssembler(Assembler):
             self._usage = None
         if self._metadata:
             for index, citation in citations_in(self._metadata, self.draft.partial().content):
+                self.draft.pay_for([citation.quote, citation.title, citation.source])
                 self.blocks.cite(index, citation)
             self.draft.annotate(API, dict(self._metadata))
         self.draft.stop(reason, ENDINGS.get(reason or "STOP", "failed"))

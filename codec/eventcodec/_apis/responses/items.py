@@ -18,10 +18,11 @@ from eventcodec._apis.members import (
     without,
     without_blanks,
 )
-from eventcodec._jsontext import write_json
+from eventcodec._jsontext import weigh, write_json
 from eventcodec._mediatypes import MediaKind
-from eventcodec.errors import ProtocolError
+from eventcodec.errors import LimitError, ProtocolError
 from eventcodec.frozen import unshared
+from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
 from eventcodec.message import Block, Fields, Native, Reasoning, ResultBlock, Text, ToolCall
 
 API: Final = "responses"
@@ -83,6 +84,9 @@ def _read_message(item: dict[str, Any]) -> list[Block]:
     is_reply = item.get("role", "assistant") == "assistant"
     parts = take_parts(item, "content")
     own = without_blanks(without(item, _DROPPED)) if is_reply else {}
+    # Each part gets a copy of them, before anything has counted it.
+    if len(parts) > 1 and len(parts) * weigh(own, DEPTH_CEILING) > DEFAULT_LIMITS.max_message_size:
+        raise LimitError(f"an item's members are too large to keep with its {len(parts)} parts")
     return [read_part(part, own) for part in parts]
 
 

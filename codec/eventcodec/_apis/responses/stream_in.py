@@ -188,6 +188,7 @@ class ResponsesAssembler(Assembler):
         if self.draft.stopped:
             raise ProtocolError(f"item {position} arrived after the response ended")
         self.draft.pay_for(fields)
+        self.draft.pay_for([position, kind, []])  # For its record, as it may never have a block.
         item = self._at[position] = Item(
             kind, fields, self._free_index(position + self._further_parts)
         )
@@ -214,7 +215,7 @@ class ResponsesAssembler(Assembler):
         item = self._new_item(
             position, kind, without(fields, ("content",)) if kind == "message" else {}
         )
-        item.id = fields.get("id")
+        self._name(item, fields)
         if kind != "message":  # Only its first part shows whether it is a refusal.
             (block,) = read_item(fields)
             if type(block) is Reasoning:  # Its encrypted content is not yet whole.
@@ -222,6 +223,10 @@ class ResponsesAssembler(Assembler):
             elif type(block) is ToolCall:
                 block = self._identified(replace(block, arguments=""), item)
             item.is_started = self.blocks.start(item.indexes[0], block)
+
+    def _name(self, item: Item, fields: dict[str, Any]) -> None:
+        item.id = fields.get("id")
+        self.draft.pay_for(item.id)  # An item with no content has no block to pay for it.
 
     def _identified(self, call: ToolCall, item: Item) -> ToolCall:
         return call if call.id else replace(call, id=made_up_id(item.indexes[0], call.name))
@@ -283,7 +288,8 @@ class ResponsesAssembler(Assembler):
         self._complete(item, fields)
 
     def _complete(self, item: Item, fields: dict[str, Any]) -> None:
-        item.id, item.is_done, item.last_kind = fields.get("id"), True, None
+        self._name(item, fields)
+        item.is_done, item.last_kind = True, None
         is_cut = fields.get("status") == "incomplete"
         blocks = read_item(fields)
         for number, block in enumerate(blocks):
