@@ -102,7 +102,18 @@ def _typed_part(owner):
             for block in owner.content
             if type(block) is not ec.Native and not getattr(block, "server", False)
         ]
+    if type(owner) is ec.Message and _has_impossible_signatures(owner.origin):
+        changes["content"] = [_unsigned(block) for block in changes["content"]]
     return replace(owner, **changes)
+
+
+def _has_impossible_signatures(origin):
+    """On Chat only Google signs text and calls, but replay gives any writer its own back."""
+    return origin is not None and origin.api == "chat" and origin.vendor != "google"
+
+
+def _unsigned(block):
+    return replace(block, signature=None) if type(block) in (ec.Text, ec.ToolCall) else block
 
 
 def _exchange(entry):

@@ -5,7 +5,6 @@ import re
 from codecs import BOM_UTF8
 from collections import defaultdict
 from contextlib import suppress
-from copy import deepcopy
 from functools import partial
 
 import eventcodec as ec
@@ -14,6 +13,8 @@ from eventcodec._apis.responses.items import read_item
 from eventcodec._builder.block_draft import text_of
 from eventcodec._framing.jsonarray import JsonArrayReader
 from eventcodec._framing.sse import SseReader
+from eventcodec._jsontext import copy_plain
+from eventcodec.limits import DEPTH_CEILING
 from fuzz import oracles, spellings, values
 from fuzz.histories import check_history
 from fuzz.oracles import APIS, attempt, check_same, drain
@@ -244,7 +245,7 @@ def _check_deltas(deltas, message, events):
 
 def _final_texts(events):
     """On Responses, an item that is done overrules its deltas, and may leave a part out."""
-    for event in deepcopy([each for each in events if type(each) is dict]):
+    for event in events:
         match event:
             case {"type": "response.output_item.done", "item": item}:
                 items = [item]
@@ -254,7 +255,7 @@ def _final_texts(events):
                 continue
         for item in items:
             with suppress(ec.StreamError, AttributeError):
-                yield from ["", *map(text_of, read_item(item))]
+                yield from ["", *map(text_of, read_item(copy_plain(item, DEPTH_CEILING)))]
 
 
 def _check_message(message, settings):

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 import eventcodec as ec
-from tests import wire
+from tests import gemini_wire, openai_wire, wire
 
 QUESTION = ec.Message.user("Hi")
 
@@ -94,3 +94,49 @@ def test_an_abandoned_result_may_hold_media_that_no_request_could():
     message = ec.read_message(wire.sse(*wire.claude_events([start, stop])), "anthropic")
     (kept,) = message.extra["anthropic"]["$unmapped"]
     assert (message.content, kept["incomplete"]["content"]) == ((), [{"type": "image"}])
+
+
+SMALL = ec.Limits(max_message_size=200_000)
+
+
+def test_the_ids_of_items_without_content_count_against_the_limit():
+    items = [openai_wire.message_item(id=f"{n}" * 10_000) for n in range(40)]
+    body = openai_wire.named(*(openai_wire.item_event("done", *each) for each in enumerate(items)))
+    with pytest.raises(ec.LimitError, match="max_message_size"):
+        ec.read_message(body, "responses", limits=SMALL)
+
+
+def test_an_items_members_are_not_copied_to_its_parts_without_bound():
+    item = openai_wire.message_item(*"a" * 2000, **{f"m{n}": 1 for n in range(2000)})
+    with pytest.raises(ec.LimitError, match="too large to keep with its 2000 parts"):
+        ec.parse_response(openai_wire.response([item]), "responses")
+
+
+def test_the_objects_that_a_json_path_makes_count_against_the_limit():
+    entries = [{"jsonPath": f"$.n{n}" + ".a" * 100, "boolValue": True} for n in range(50)]
+    opening = gemini_wire.chunk(gemini_wire.call("lookup", willContinue=True, partialArgs=entries))
+    with pytest.raises(ec.LimitError, match="max_message_size"):
+        ec.read_message(gemini_wire.sse(opening), "gemini", limits=SMALL)
+
+
+def test_a_quote_counts_against_the_limit_for_each_source_that_supports_it():
+    grounding = {
+        "groundingChunks": [{"web": {"uri": "https://example.com"}}],
+        "groundingSupports": [
+            {"segment": {"text": "a" * 10_000}, "groundingChunkIndices": [0] * 50}
+        ],
+    }
+    reply = gemini_wire.chunk({"text": "Hi"}, finish="STOP", groundingMetadata=grounding)
+    with pytest.raises(ec.LimitError, match="max_message_size"):
+        ec.read_message(gemini_wire.sse(reply), "gemini", limits=SMALL)
+
+
+def test_a_part_with_both_text_and_an_unfinished_call_is_text_that_keeps_the_call():
+    call = gemini_wire.call("lookup", willContinue=True)
+    [text] = ec.read_message(gemini_wire.gemini({"text": "Hi", **call}), "gemini").content
+    assert text == ec.Text("Hi", extra={"gemini": call})
+
+
+def test_a_finish_reason_with_no_json_form_is_refused_from_an_sdk():
+    with pytest.raises(ec.LimitError, match="digits"):
+        ec.parse_response(gemini_wire.chunk(finish=10**5000), "gemini")
