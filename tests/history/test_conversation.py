@@ -6,6 +6,7 @@ import json
 import pickle
 import random
 import tracemalloc
+from importlib import import_module
 
 import pytest
 
@@ -16,7 +17,14 @@ from tests.history.support import asst, call, result, user
 
 CLAUDE = "us.anthropic.claude-sonnet-4-5-20250929-v1:0"
 BINDS = "claude-opus-5-5"
-TARGETS = [("converse", CLAUDE), ("anthropic", BINDS), ("invoke", CLAUDE)]
+TARGETS = [
+    ("converse", CLAUDE),
+    ("anthropic", BINDS),
+    ("invoke", CLAUDE),
+    ("responses", "gpt-5"),
+    ("chat", "deepseek-v4-pro"),
+    ("gemini", "gemini-3-pro"),
+]
 COMPACTION = ec.Native(
     "anthropic", {"type": "compaction", "content": "So far", "signature": "c2ln"}
 )
@@ -168,6 +176,23 @@ def test_a_further_request_repairs_and_writes_only_what_is_new(repaired, monkeyp
     assert len(repaired) == 2 and 2 <= len(written) <= 10
 
 
+@pytest.mark.parametrize(
+    ("api", "model"), [("responses", "gpt-5"), ("chat", "kimi-k2.5"), ("gemini", "gemini-3-pro")]
+)
+def test_finding_the_server_does_not_read_the_history_again(api, model, repaired, monkeypatch):
+    chat, compared = ec.Conversation(tool_loop(200)), []
+    chat.request(api, model).json()
+    monkeypatch.setattr(
+        import_module("eventcodec._history.replay"),
+        "writer_of",
+        lambda each: compared.append(1) or each,
+    )
+    repaired.clear()
+    chat.append(tool_round(200))
+    chat.request(api, model).json()
+    assert (len(repaired), len(compared)) == (2, 1)
+
+
 def test_what_a_checkpoint_covers_is_not_repaired_again(repaired):
     chat = ec.Conversation(tool_loop(200))
     chat.append([ec.Checkpoint("So far", len(chat)), user("And?")])
@@ -284,3 +309,19 @@ def test_it_is_a_sequence_of_its_own():
 def test_a_request_can_be_pickled():
     request = ec.Conversation(tool_loop(2)).request("converse", CLAUDE, system="Hi", max_tokens=9)
     assert pickle.loads(pickle.dumps(request)).json() == request.json()
+
+
+@pytest.mark.parametrize(
+    ("entries", "awaits"),
+    [
+        ([], False),
+        ([ec.Message.system("Be brief.")], False),
+        ([user("Go."), ec.ResetMedia(), ec.Message.system("Be brief.")], True),
+        ([user("Go."), ec.Message.assistant("Done.")], False),
+        ([user("Go."), ec.Message.assistant(ec.ToolCall("a", "ls"))], True),
+        ([user("Go."), ec.Message("assistant", "So far", stop_reason="pause_turn")], True),
+        ([user("Go."), ec.Message("assistant", "Stopp", complete=False)], False),
+    ],
+)
+def test_it_is_the_models_turn_after_a_user_a_call_or_a_pause(entries, awaits):
+    assert ec.Conversation(entries).awaits_reply is awaits

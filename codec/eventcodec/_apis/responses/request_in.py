@@ -22,6 +22,7 @@ from eventcodec._apis.request_in import (
     RequestParts,
     are_results,
     as_tool,
+    is_local_id,
     joined,
     take_options,
     tool_named,
@@ -36,6 +37,7 @@ from eventcodec._apis.responses.items import (
     take_parts,
 )
 from eventcodec._tools import Tool
+from eventcodec.errors import ProtocolError
 from eventcodec.limits import DEFAULT_LIMITS
 from eventcodec.message import (
     Block,
@@ -67,6 +69,10 @@ OUTPUTS = {kind: f"{kind}_output" for kind in ("function_call", *CALL_INPUTS)}
 OUTPUTS["tool_search_call"] = "tool_search_output"
 IMPORTED = "imported"
 """Marks a compaction in a request. What precedes it there is what the service chose to keep."""
+STORED_CALL = "stored_call"
+"""Marks a result whose call the server holds, so that the request need not."""
+MESSAGE_NUMBER = "message_number"
+"""Keeps apart the messages of one reply where they have no ids. The first needs none."""
 
 _OPTIONS = {"max_output_tokens": "max_tokens", "temperature": "temperature", "top_p": "top_p"}
 _USERS_ITEMS = ("mcp_approval_response", "additional_tools", "compaction_trigger")
@@ -93,9 +99,27 @@ def read_request(body: dict[str, Any]) -> RequestParts:
     if type(body.get("input")) is str:
         body["input"] = [{"role": "user", "content": body["input"]}]
     system = take_optional(body, "instructions", str)
-    return RequestParts(
-        take(body, "input", list), system, take_optional(body, "model", str), options
-    )
+    items = take(body, "input", list)
+    if is_local_id(body.get("previous_response_id")):
+        raise ProtocolError("no service has stored the previous response; send the whole input")
+    continues = bool(body.get("previous_response_id") or body.get("conversation"))
+    _mark_stored_calls([item for item in items if type(item) is dict], continues)
+    return RequestParts(items, system, take_optional(body, "model", str), options)
+
+
+def _mark_stored_calls(items: list[dict[str, Any]], continues: bool) -> None:
+    """A call may be in the response or conversation that a request continues, or be referred to."""
+    calls = set()
+    for item in items:
+        call_id = if_kind(item.get("call_id"), str)
+        match item:
+            case {"type": kind} if kind in OUTPUTS.values():
+                if continues and call_id not in calls and not is_hosted(item):
+                    item[STORED_CALL] = True
+            case {"call_id": _}:
+                calls.add(call_id)
+            case {"id": _, **rest} if not rest or rest.get("type") == "item_reference":
+                continues = True
 
 
 def _read_tool(value: object) -> Tool | Native:
@@ -126,9 +150,14 @@ def read_messages(items: Iterable[dict[str, Any]], origin: Origin) -> list[Messa
 
 def _read_items(items: Iterable[dict[str, Any]], origin: Origin) -> Iterator[Message]:
     hosted_calls = set()
+    neighbours = 0  # The assistant messages directly before an item.
     for item in items:
         kind, role = kind_of(item), item.get("role")
         call_id = if_kind(item.get("call_id"), str)
+        is_said = kind == "message" and role == "assistant"
+        if is_said and neighbours and not item.get("id"):
+            item[MESSAGE_NUMBER] = neighbours
+        neighbours = neighbours + 1 if is_said else 0
         if kind in CALL_INPUTS and is_hosted(item):
             hosted_calls.add(call_id)
         if kind in OUTPUTS.values() and call_id not in hosted_calls and not is_hosted(item):
