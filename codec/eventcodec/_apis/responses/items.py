@@ -22,7 +22,7 @@ from eventcodec._jsontext import weigh, write_json
 from eventcodec._mediatypes import MediaKind
 from eventcodec.errors import LimitError, ProtocolError
 from eventcodec.frozen import unshared
-from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
+from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import Block, Fields, Native, Reasoning, ResultBlock, Text, ToolCall
 
 API: Final = "responses"
@@ -43,6 +43,7 @@ CALL_INPUTS = {
 ACTIONS = ("action", "actions", "pending_safety_checks")
 # A status can be stale, and the SDK's helpers add the other two.
 _DROPPED = ("type", "role", "status", "parsed", "parsed_arguments")
+_FEW_PARTS, _SMALL_MEMBERS = 16, 8192
 
 
 def read_item(item: dict[str, Any]) -> list[Block]:
@@ -85,7 +86,7 @@ def _read_message(item: dict[str, Any]) -> list[Block]:
     parts = take_parts(item, "content")
     own = without_blanks(without(item, _DROPPED)) if is_reply else {}
     # Each part gets a copy of them, before anything has counted it.
-    if len(parts) > 1 and len(parts) * weigh(own, DEPTH_CEILING) > DEFAULT_LIMITS.max_message_size:
+    if len(parts) > _FEW_PARTS and weigh(own, DEPTH_CEILING) > _SMALL_MEMBERS:
         raise LimitError(f"an item's members are too large to keep with its {len(parts)} parts")
     return [read_part(part, own) for part in parts]
 
