@@ -8,6 +8,7 @@ from random import Random
 from msgspec.structs import replace
 
 import eventcodec as ec
+from eventcodec._repairs.turn import is_signed
 from eventcodec.testing import check_request
 from fuzz.oracles import Failure, attempt, check_same, check_text, choose_destination, printed
 from tests import wire
@@ -104,7 +105,17 @@ def _typed_part(owner):
         ]
     if type(owner) is ec.Message and _has_impossible_signatures(owner.origin):
         changes["content"] = [_unsigned(block) for block in changes["content"]]
+    if type(owner) is ec.Message:
+        changes["content"] = _without_pinned_text(changes["content"])
     return replace(owner, **changes)
+
+
+def _without_pinned_text(blocks):
+    """Replay takes a signature after a call to show that the model accepts text there too."""
+    first = next((at for at, each in enumerate(blocks) if type(each) is ec.ToolCall), len(blocks))
+    if not any(map(is_signed, blocks[first:])):
+        return blocks
+    return blocks[:first] + [block for block in blocks[first:] if type(block) is not ec.Text]
 
 
 def _has_impossible_signatures(origin):
