@@ -140,3 +140,8 @@ def test_a_part_with_both_text_and_an_unfinished_call_is_text_that_keeps_the_cal
 def test_a_finish_reason_with_no_json_form_is_refused_from_an_sdk():
     with pytest.raises(ec.LimitError, match="digits"):
         ec.parse_response(gemini_wire.chunk(finish=10**5000), "gemini")
+
+
+def test_an_unknown_event_with_a_delta_does_not_become_text_by_transcoding():
+    source = openai_wire.data({"delta": {"content": "!"}}) + openai_wire.chat({"content": "Hi"})
+    assert ec.read_message(b"".join(ec.transcode(source, "chat", "chat")), "chat").text == "Hi"

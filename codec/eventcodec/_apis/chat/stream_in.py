@@ -57,6 +57,8 @@ _DROPPED = (*TRANSPORT, "object", "p")
 _DROPPED_FROM_CHOICE = ("index", "text", "content_filter_results")
 _DROPPED_FROM_DELTA = ("role", "channel", "token_id", "parsed")
 _LONGEST_NAME = 256  # Of an id or a model, as far as each chunk or call looks at it again.
+# The names under which parts of a chunk are kept. An unknown event must not pass for one.
+_KEPT_PARTS = frozenset({"choice", "delta", "logprobs"})
 _MIRRORED = ("thinking_blocks", "reasoning_content")  # By LiteLLM, among its own fields.
 _TEXT, _REFUSAL, _TRANSCRIPT, _SOUND = "text", "refusal", "transcript", "sound"
 
@@ -156,7 +158,7 @@ class ChatAssembler(Assembler):
             self._take_chunk(event, "delta")
         else:
             self.note_unknown(event)
-            self.draft.keep(API, event)
+            self.draft.keep(API, event if _KEPT_PARTS.isdisjoint(event) else {"event": event})
 
     def take_response(self, response: Event) -> None:
         if is_error(response):
