@@ -29,7 +29,9 @@ def transcode(body, settings):
     losses = [loss.kind for loss in transcoding.losses]
     if "text" not in losses:
         check_same(_well_formed(shown.text), _well_formed(given.text), "the text changed")
-    check_same(_runnable(shown), _runnable(given), "the calls changed")
+    # Gemini cannot show which call a token limit cut, so its encoder withholds them all.
+    if _runnable(shown) or (target, ec.ending_of(given)) != ("gemini", "length"):
+        check_same(_runnable(shown), _runnable(given), "the calls changed")
     return shown.text, _runnable(shown), losses
 
 
