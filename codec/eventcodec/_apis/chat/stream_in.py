@@ -56,6 +56,9 @@ _FAILURES = ("error", "network_error", "insufficient_system_resource")
 _DROPPED = (*TRANSPORT, "object", "p")
 _DROPPED_FROM_CHOICE = ("index", "text", "content_filter_results")
 _DROPPED_FROM_DELTA = ("role", "channel", "token_id", "parsed")
+_LONGEST_NAME = 256  # Of an id or a model, as far as each chunk or call looks at it again.
+# The names under which parts of a chunk are kept. An unknown event must not pass for one.
+_KEPT_PARTS = frozenset({"choice", "delta", "logprobs"})
 _MIRRORED = ("thinking_blocks", "reasoning_content")  # By LiteLLM, among its own fields.
 _TEXT, _REFUSAL, _TRANSCRIPT, _SOUND = "text", "refusal", "transcript", "sound"
 
@@ -155,7 +158,7 @@ class ChatAssembler(Assembler):
             self._take_chunk(event, "delta")
         else:
             self.note_unknown(event)
-            self.draft.keep(API, event)
+            self.draft.keep(API, event if _KEPT_PARTS.isdisjoint(event) else {"event": event})
 
     def take_response(self, response: Event) -> None:
         if is_error(response):
@@ -200,7 +203,8 @@ class ChatAssembler(Assembler):
             self.name_model(model)
         origin = self.draft.origin
         # Bedrock's runtime gives gpt-oss's reasoning inside the text.
-        if origin.server == "bedrock" or "openai.gpt-oss" in f"{origin.model} {model}":
+        known = (origin.model or "")[:_LONGEST_NAME]
+        if origin.server == "bedrock" or "openai.gpt-oss" in f"{known} {model}":
             self._tag = "reasoning"
 
     def _take_choice(self, choice: dict[str, Any], member: str) -> None:
@@ -338,7 +342,8 @@ class ChatAssembler(Assembler):
         if call is not None:
             self._calls.amend(call, piece)
         elif piece.id or piece.name or piece.arguments:
-            identifier = piece.id or made_up_id(self._id, self._count, piece.name, piece.arguments)
+            reply = (if_kind(self._id, str) or "")[:_LONGEST_NAME]
+            identifier = piece.id or made_up_id(reply, self._count, piece.name, piece.arguments)
             start = replace(piece, id=identifier, arguments="")
             call = self._calls.begin(self._begin(start), index, start)
         if call is not None:
