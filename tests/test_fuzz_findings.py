@@ -6,6 +6,7 @@ import tracemalloc
 import pytest
 
 import eventcodec as ec
+from fuzz.values import sealed
 from tests import gemini_wire, openai_wire, wire
 
 QUESTION = ec.Message.user("Hi")
@@ -145,3 +146,61 @@ def test_a_finish_reason_with_no_json_form_is_refused_from_an_sdk():
 def test_an_unknown_event_with_a_delta_does_not_become_text_by_transcoding():
     source = openai_wire.data({"delta": {"content": "!"}}) + openai_wire.chat({"content": "Hi"})
     assert ec.read_message(b"".join(ec.transcode(source, "chat", "chat")), "chat").text == "Hi"
+
+
+def test_an_empty_reply_that_names_its_model_is_transcoded_to_its_end():
+    written = b"".join(ec.transcode(openai_wire.responses(), "responses", "converse"))
+    assert ec.read_message(written, "converse", None).complete
+
+
+def test_a_call_that_a_token_limit_cut_does_not_become_runnable_by_transcoding():
+    call = openai_wire.call_piece(0, "a", "lookup")
+    source = openai_wire.chat(call, {"content": "So"}, finish="length")
+    with pytest.raises(ec.StreamError):
+        ec.read_message(b"".join(ec.transcode(source, "chat", "anthropic")), "anthropic")
+
+
+def test_a_seal_with_malformed_fields_is_damaged():
+    seal = sealed(b'{"origin":{},"layout":[{"type":"echo","key":"","length":0,"extra":[]}]}')
+    thinking = {"type": "thinking", "thinking": "", "signature": seal}
+    with pytest.raises(ec.ProtocolError, match="damaged"):
+        ec.parse_messages([{"role": "assistant", "content": [thinking]}], "anthropic")
+
+
+@pytest.mark.parametrize("members", [{"\ude00": 1}, {"content": [{"type": "\x07" * 600}]}])
+def test_a_malformed_flat_record_gives_a_short_storage_error(members):
+    with pytest.raises(ec.StorageError) as raised:
+        ec.from_flat({"role": "user", **members})
+    assert len(str(raised.value)) < 500
+
+
+def test_an_unknown_event_that_is_no_object_does_not_become_a_frame():
+    stop = {"messageStop": {"stopReason": "end_turn"}}
+    source = wire.invoke({"messageStart": {"role": "assistant"}, "future": 1}, stop)
+    written = b"".join(ec.transcode(source, "invoke", "converse", None))
+    assert ec.read_message(written, "converse", None).complete
+
+
+def test_a_signature_that_is_not_base64_is_not_sent_to_gemini():
+    source = gemini_wire.gemini({"text": "Hi", "thoughtSignature": "a.b:"})
+    request = ec.replay([QUESTION, ec.read_message(source, "gemini"), QUESTION], "gemini")
+    assert request.messages[1]["parts"] == [{"text": "Hi"}]
+
+
+def test_a_stray_member_of_a_delta_is_not_written_as_a_delta():
+    piece = {"type": "text_delta", "text": "Hi", "future": 1}
+    source = wire.sse(
+        *wire.claude_events(wire.claude_block(0, {"type": "text", "text": ""}, piece))
+    )
+    written = b"".join(ec.transcode(source, "anthropic", "anthropic"))
+    assert ec.read_message(written, "anthropic").text == "Hi"
+
+
+def test_another_familys_event_is_not_passed_on_inside_invoke():
+    stray = {
+        "contentBlockDelta": {"contentBlockIndex": 1, "delta": {"toolResult": [{"text": "a"}]}}
+    }
+    first, *rest = wire.claude_events()
+    source = wire.invoke(first, stray, *rest)
+    written = b"".join(ec.transcode(source, "invoke", "invoke", "amazon.nova-pro-v1:0"))
+    assert ec.read_message(written, "invoke").complete

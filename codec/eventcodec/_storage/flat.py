@@ -210,8 +210,8 @@ def _read(fields: object) -> Message:
         ]
         reply = {"role": "assistant", "content": texts, "tool_calls": calls}
         blocks = list(read_message(copy_plain(reply, DEPTH_CEILING), None).content)
-    except (ValidationError, StreamError) as error:
-        raise StorageError(f"a flat record is malformed: {error}") from None
+    except (ValidationError, StreamError, UnicodeEncodeError) as error:
+        raise StorageError(f"a flat record is malformed: {str(error)[:300]}") from None
     signature = (complete and record.thinking_signature) or None
     if record.reasoning_content or signature:
         blocks.insert(0, Reasoning(record.reasoning_content or "", signature))

@@ -21,6 +21,7 @@ from eventcodec.errors import (
     ProtocolError,
     StreamError,
     ToolInputError,
+    TruncatedStreamError,
     excerpt,
     refuse_copy,
 )
@@ -77,7 +78,8 @@ class EncoderCore:
         For a message that was cut or has failed, that is an error event, and `error` is set.
         """
         try:
-            self._writer.end(*self._conclude(message))
+            shown, reason = self._conclude(message)  # It may choose another writer.
+            self._writer.end(shown, reason)
         except StreamError as error:
             error.partial = message
             self._end_with(error)
@@ -145,6 +147,8 @@ class EncoderCore:
         calls = [lane for lane in lanes if lane.is_client_call()]
         if not all(map(_is_as_sent, calls)):
             raise ProtocolError("the source changed a call that was already sent", retryable=True)
+        if ending_of(message) == "length" and any(_passes_for_whole(each, lanes) for each in calls):
+            raise TruncatedStreamError("the reply ran out of tokens inside a call")
         has_bad_call = not all(map(writer.can_run, message.tool_calls))
         reason = stop_reason_for(message, self._api, writer, has_bad_call)
         if reason != message.stop_reason and ending_of(message) not in writer.stop_reasons:
@@ -185,6 +189,16 @@ def _is_as_sent(lane: Lane) -> bool:
         return sent.arguments == call.arguments or _input_of(sent) == _input_of(call)
     except ToolInputError:
         return False
+
+
+def _passes_for_whole(lane: Lane, lanes: list[Lane]) -> bool:
+    """Whether a client that is told of a token limit would run a call which it cut."""
+    sent = lane.returned
+    if sent is None or lane.block.runnable:
+        return False
+    if sent.arguments:
+        return is_json_object(sent.arguments, DEPTH_CEILING)
+    return lane is not lanes[-1]
 
 
 def _input_of(call: ToolCall) -> bytes:

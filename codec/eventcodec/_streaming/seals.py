@@ -71,6 +71,9 @@ class Echo(_Sealed, frozen=True, tag="echo"):
     citations: tuple[Citation, ...] = ()
     extra: Fields = NO_EXTRA
 
+    def __post_init__(self) -> None:
+        Text("", self.citations, self.extra)  # It checks them, as msgspec does not.
+
 
 class _Seal(_Sealed, frozen=True):
     origin: Origin

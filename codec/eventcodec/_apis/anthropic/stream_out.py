@@ -102,7 +102,8 @@ class AnthropicWriter(ReplyWriter):
         return piece
 
     def close(self, index: int, block: Block, is_cut: bool) -> None:
-        for delta in _last_deltas(block) + unmapped_deltas(block, API):
+        unknown = [delta for delta in unmapped_deltas(block, API) if "type" in delta]
+        for delta in _last_deltas(block) + unknown:
             self.emit(_delta(index, delta))
         if not is_cut:
             self.emit({"type": "content_block_stop", "index": index})

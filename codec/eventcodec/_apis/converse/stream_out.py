@@ -134,8 +134,9 @@ class ConverseWriter(BedrockWriter):
 
     def pass_on(self, message: Message) -> None:
         for event in unmapped(message, API):
-            if len(event) == 1 and is_plain_name(name := next(iter(event))):
-                self.emit(name, event[name])
+            match list(event.items()):
+                case [(name, dict() as body)] if is_plain_name(name):
+                    self.emit(name, body)
 
     def end(self, message: Message, stop_reason: str) -> None:
         metadata = self.metadata(message)

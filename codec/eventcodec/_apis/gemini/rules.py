@@ -43,6 +43,8 @@ from eventcodec.message import (
     ToolResult,
 )
 
+_BASE64 = re.compile(r"[A-Za-z0-9+/_-]++=*")
+
 
 def rules_for(target: Target) -> list[Rule]:
     return [
@@ -58,7 +60,7 @@ def rules_for(target: Target) -> list[Rule]:
         server_tools.ServerWork(target),
         media.MediaForms(target, carries_media),
         citations.Citations(target),
-        signatures.Issuers(target, lambda block, _: type(block) is not RedactedReasoning),
+        signatures.Issuers(target, _carries_state),
         signatures.Resets(target),
         # In what form.
         untyped.MessageFields(target, None),
@@ -122,6 +124,13 @@ _SERVER_WORK = ("toolCall", "toolResponse", "executableCode", "codeExecutionResu
 def tool_name(name: str) -> str:
     legal = _illegal_in_name.sub("_", name)
     return (f"_{legal}" if legal[:1] in tuple("0123456789.:-") else legal)[:128]
+
+
+def _carries_state(block: Any, turn: Turn) -> bool:
+    """A signature is bytes to the service, so one that is not base64 would fail every request."""
+    if type(block) is RedactedReasoning:
+        return False
+    return bool(_BASE64.fullmatch(block.signature)) and len(block.signature.rstrip("=")) % 4 != 1
 
 
 def carries_media(medium: Media) -> bool:

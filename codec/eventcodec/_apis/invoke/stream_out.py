@@ -10,7 +10,7 @@ from eventcodec._apis.converse.stream_in import TOKEN_COUNTS
 from eventcodec._apis.converse.stream_out import BedrockWriter, ConverseWriter
 from eventcodec._apis.envelopes import Envelope, FramedBlob
 from eventcodec._apis.invoke.request_in import API, CHAT_VENDOR
-from eventcodec._apis.invoke.stream_in import METRICS
+from eventcodec._apis.invoke.stream_in import METRICS, family_of
 from eventcodec._apis.members import without
 from eventcodec._apis.request_format import JsonObject
 from eventcodec._apis.stream_out import ReplyWriter, own_object, unmapped
@@ -24,7 +24,9 @@ _CHUNK = FramedBlob("chunk")
 class _Chunks(ReplyWriter):
     def pass_on(self, message: Message) -> None:
         super().pass_on(message)
-        self.events += map(_CHUNK.around, unmapped(message, API))
+        # One that has a family's shape would be content to a client that reads that family.
+        unknown = [event for event in unmapped(message, API) if family_of(event) is None]
+        self.events += map(_CHUNK.around, unknown)
 
 
 class _Claude(_Chunks, BedrockWriter, AnthropicWriter):
