@@ -3,6 +3,7 @@
     python examples/gateway.py 8000
 
 Point a client at http://127.0.0.1:8000 (with /v1 for OpenAI's), and ask for "claude" or "gemini".
+Settings with no common form (`asked.rest`), such as thinking, are not passed on.
 Needs fastapi, uvicorn, boto3 and google-genai. A fake service answers, so it runs offline.
 """
 
@@ -41,8 +42,9 @@ def make_app(providers: dict[str, Provider]) -> FastAPI:
         request = ec.replay(asked.history, to.api, to.model, server=to.server, **asked.options)
         reply = ec.send(to.client, request)
         if not body.get("stream"):
-            return Response(ec.write_response(reply.finish(), api), media_type="application/json")
-        out = ec.transcode(reply, to.api, api)
+            whole = ec.write_response(reply.finish(), api, seal_all=True)
+            return Response(whole, media_type="application/json")
+        out = ec.transcode(reply, to.api, api, seal_all=True)  # A client may switch model.
         tasks.add_task(out.close)  # It also runs when the client hangs up.
         return StreamingResponse(out, media_type=out.media_type)
 

@@ -344,3 +344,31 @@ def test_audio_and_its_transcript_are_both_kept():
     message = read(chat(*pieces))
     assert (message.text, message.content[1].data) == ("ab", b"\0\1\2" * 2)
     assert message.extra["chat"]["audio"] == {"id": "au"}
+
+
+def with_native(native):
+    last = chunk({}, "tool_calls")
+    last["choices"][0]["native_finish_reason"] = native
+    return data(chunk(call_piece(0, "a", "lookup", "{}")), last) + DONE
+
+
+@pytest.mark.parametrize("native", ["SAFETY", "refusal"])
+def test_a_refusal_behind_a_gateways_success_stops_the_calls(native):
+    message = read(with_native(native))
+    assert (ec.ending_of(message), message.tool_calls[0].runnable) == ("refused", False)
+
+
+def test_a_failure_behind_a_gateways_success_is_raised():
+    with pytest.raises(ec.ServiceError, match="MALFORMED_FUNCTION_CALL"):
+        ec.read_message(with_native("MALFORMED_FUNCTION_CALL"), "chat")
+
+
+def test_a_reasoning_tag_in_the_middle_of_a_text_stays_text():
+    pieces = ["Use ", "<reasoning>", " tags."]
+    message = read(chat(*[{"content": each} for each in pieces]), server="bedrock")
+    assert message.content == (ec.Text("".join(pieces)),)
+
+
+def test_two_names_with_one_index_and_no_id_do_not_run_as_one_call():
+    pieces = call_piece(0, "", "now", ""), call_piece(0, "", "lookup", '{"q":1}')
+    assert not read(chat(*pieces, finish="tool_calls")).tool_calls[0].runnable

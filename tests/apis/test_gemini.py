@@ -251,3 +251,9 @@ def test_a_citation_joins_the_text_that_it_quotes(segment):
     first, [citation] = (block.citations for block in message.content)
     assert (first, citation.quote, citation.source) == ((), "Open.", "https://example.com")
     assert message.extra["gemini"]["groundingMetadata"] == grounding
+
+
+@pytest.mark.parametrize("reason", ["SAFETY", "MALFORMED_FUNCTION_CALL"])
+def test_a_later_stop_does_not_hide_a_failure(reason):
+    message = read(chunk(call("lookup", {}), finish=reason), chunk({"text": ""}, finish="STOP"))
+    assert (message.stop_reason, message.tool_calls[0].runnable) == (reason, False)

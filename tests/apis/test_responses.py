@@ -258,3 +258,32 @@ def test_usage_leaves_cached_tokens_out_of_the_input():
 def test_a_whole_response_that_is_no_finished_reply_raises(members, kind):
     with pytest.raises(kind):
         ec.parse_response(response() | members, "responses")
+
+
+@pytest.mark.parametrize("is_done", [False, True])
+def test_free_text_that_a_token_limit_cut_does_not_run(is_done):
+    item = {
+        "type": "custom_tool_call",
+        "id": "ctc_1",
+        "call_id": "a",
+        "name": "sh",
+        "input": "rm /",
+    }
+    events = [
+        item_event("added", 0, item | {"input": ""}),
+        *[item_event("done", 0, item)] * is_done,
+    ]
+    cut = named(CREATED, *events, terminal([item], "max_output_tokens"))
+    assert not ec.read_message(cut, "responses").tool_calls[0].runnable
+    assert (
+        ec.read_message(named(CREATED, *events, terminal([item])), "responses")
+        .tool_calls[0]
+        .runnable
+    )
+
+
+@pytest.mark.parametrize("status", ["failed", "cancelled"])
+def test_a_completed_event_does_not_hide_its_responses_status(status):
+    last = {"type": "response.completed", "response": response([call_item("a", "{}")], status)}
+    with pytest.raises(ec.ServiceError, match=status):
+        ec.read_message(named(CREATED, last), "responses")

@@ -9,6 +9,7 @@ from __future__ import annotations
 from msgspec.structs import replace
 
 from eventcodec._apis.chat.blocks import API, free_text_piece, takes_free_text
+from eventcodec._apis.request_in import MADE_UP
 from eventcodec._builder.message_draft import MessageDraft
 from eventcodec.message import ToolCall
 
@@ -49,6 +50,8 @@ class Calls:
     def amend(self, call: OpenCall, piece: ToolCall) -> None:
         """Take what a later piece has beside its input. A name may come late, or in parts."""
         if piece.name and piece.name != call.name:
+            if call.name and piece.arguments and call.id.startswith(MADE_UP):
+                self._draft.forbid(call.id)  # With no ids, this may as well be a second call.
             call.name += piece.name
             start = self._blocks.start_of(call.position, ToolCall)
             self._blocks.amend_start(call.position, replace(start, name=call.name))

@@ -65,8 +65,7 @@ ENDINGS: dict[str, Ending] = {
     "model_context_window_exceeded": "length",
     "tool_use": "tool_calls",
     "abort": "cut",
-    "sensitive": "refused",
-    "refusal": "refused",
+    **dict.fromkeys(("sensitive", "refusal", "SAFETY", "PROHIBITED_CONTENT"), "refused"),
 }
 DISOWNED = frozenset({"content_filter", "sensitive"})
 ROLES: Final[dict[str, Role]] = {

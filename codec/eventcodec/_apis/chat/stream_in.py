@@ -52,7 +52,11 @@ from eventcodec.message import (
 )
 
 _CHUNKS = DeltaDecoder(schemas.Chunk)
-_FAILURES = ("error", "network_error", "insufficient_system_resource")
+_FAILURES = (
+    *("error", "network_error", "insufficient_system_resource"),
+    *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"),  # Gemini's.
+)
+_SETBACKS: dict[object, str] = {"length": "length", "refused": "content_filter"}
 _DROPPED = (*TRANSPORT, "object", "p")
 _DROPPED_FROM_CHOICE = ("index", "text", "content_filter_results")
 _DROPPED_FROM_DELTA = ("role", "channel", "token_id", "parsed")
@@ -222,8 +226,9 @@ class ChatAssembler(Assembler):
             stated = {"code": code, "message": "the reply failed", "status_code": 500}
             raise openai_error({"error": choice.get("error") or stated})
         if reason:
-            is_cut = type(native) is str and ENDINGS.get(native) == "length"
-            self._finish("length" if is_cut else reason)
+            # A gateway may call any reply with a call a success. The reason behind it is right.
+            behind = ENDINGS.get(native) if type(native) is str else None
+            self._finish(_SETBACKS.get(behind, reason))
         logprobs = without_blanks(if_kind(choice.pop("logprobs", None), dict) or {})
         if logprobs:
             self.draft.keep(API, {"logprobs": logprobs})
@@ -287,7 +292,9 @@ class ChatAssembler(Assembler):
             self.blocks.text(self._enter(field, replace(block, text="")), block.text)
 
     def _may_be_tagged(self, text: str) -> bool:
-        return self._tag is not None and (self._is_in_tag or text.startswith("<"))
+        if self._tag is None:
+            return False
+        return self._is_in_tag or (text.startswith("<") and _TEXT not in self._positions)
 
     def _without_tags(self, block: Text) -> Text:
         """Take the reasoning out of a text that opens with it."""
@@ -314,7 +321,8 @@ class ChatAssembler(Assembler):
             self.blocks.reasoning(position, piece.text)
         start = self.blocks.start_of(position, Reasoning)
         known = start.extra.get(API, NO_EXTRA)
-        if field is not Reasoning and not marks.keys() <= known.keys():  # Its format may come late.
+        if field is not Reasoning and not marks.keys() - {"mirror"} <= known.keys():
+            # Its format may come late.
             self.blocks.amend_start(position, replace(start, extra={API: {**marks, **known}}))
         if signature:  # It covers only the text before it.
             self._opaque.add(signature)

@@ -243,7 +243,8 @@ class GeminiAssembler(Assembler):
         if content := without_blanks(without(content, ("role",))):
             self.draft.keep(API, {"content": content})
         reason = candidate.pop("finishReason", None)
-        if reason and reason != "FINISH_REASON_UNSPECIFIED":
+        has_failed = ENDINGS.get(self._reason or "STOP") not in ("finished", "paused")
+        if reason and reason != "FINISH_REASON_UNSPECIFIED" and not has_failed:
             self.as_json(reason)
             self._reason = (
                 _NUMBERED_REASONS.get(reason, str(reason)) if type(reason) is int else str(reason)

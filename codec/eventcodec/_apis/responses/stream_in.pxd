@@ -16,7 +16,7 @@ cdef class ResponsesEventReader(ChatEventReader):
 @cython.final
 cdef class Item:
     cdef public str kind, last_kind
-    cdef public object id, last_part
+    cdef public object id, last_part, unconfirmed_call
     cdef public dict fields
     cdef public list indexes
     cdef public Py_ssize_t parts

@@ -106,6 +106,7 @@ class Item:
         self.last_part = 0
         self.is_started = False  # Whether its first block has begun.
         self.is_done = False
+        self.unconfirmed_call: str | None = None  # Its id, if no status says that it is whole.
 
 
 class ResponsesAssembler(Assembler):
@@ -297,6 +298,8 @@ class ResponsesAssembler(Assembler):
                 block = self._identified(block, item)
                 if is_cut:
                     self.draft.forbid(block.id)
+                elif fields.get("status") != "completed":
+                    item.unconfirmed_call = block.id
             self._is_refusal = self._is_refusal or is_refusal(block)
             index = self._index_of_part(item, number)
             if self.blocks.kind_at(index) not in (None, type(block)):
@@ -319,12 +322,12 @@ class ResponsesAssembler(Assembler):
             self.draft.merge(API, "usage", without_blanks(usage))
         output = take_optional(response, "output", list) or ()
         self._fill_gaps([as_object(self.as_json(each), "an item") for each in output])
+        if response.get("status") in ("failed", "cancelled", "incomplete") and status != "failed":
+            status = response["status"]  # Some servers send these in `completed`.
         if status == "failed" or response.get("error"):
             raise openai_error({"error": response.get("error") or "the response failed"})
         if status == "cancelled":
             raise ServiceError(status, "the response was cancelled")
-        if response.get("status") == "incomplete":  # Some servers send it in `completed`.
-            status = "incomplete"
         if status not in ("completed", "incomplete"):
             raise TruncatedStreamError(f"the response is not finished: it is {excerpt(status)}")
         details = take_optional(response, "incomplete_details", dict) or {}
@@ -361,6 +364,8 @@ class ResponsesAssembler(Assembler):
         """An item that was never done has only what its deltas gave."""
         if self._at and len(self._at) <= max(self._at):
             raise ProtocolError("an item is missing from the stream, and from its last event")
+        if not is_whole and self._items and (last := self._items[-1].unconfirmed_call):
+            self.draft.forbid(last)  # Free text looks whole wherever it is cut.
         for item in self._items:
             if item.is_done or item.kind in ("message", "reasoning"):
                 continue
