@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from eventcodec._apis.members import if_kind, leftovers
 from eventcodec._tools import Tool, names_of
-from eventcodec.message import Message, Origin, ToolResult
+from eventcodec.message import Block, Ending, Message, Origin, Text, ToolResult
 
 MADE_UP = "call_local_"
 """How the ids begin that no service issued."""
@@ -66,6 +66,24 @@ def one_by_one(
 ) -> Callable[[Iterable[dict[str, Any]], Origin], Iterable[Message]]:
     """For an API whose every message is one of ours."""
     return lambda messages, origin: [read_message(each, origin) for each in messages]
+
+
+def marked_as_refusal(api: str) -> Callable[[Block], bool]:
+    """For an API that sends a refusal as a kind of text."""
+    return lambda block: type(block) is Text and "refusal" in block.extra.get(api, ())
+
+
+def by_stop_reason(
+    endings: dict[str, Ending], is_refusal: Callable[[Block], bool]
+) -> Callable[[Message], Ending | None]:
+    """Reads how a reply ended. One that holds a refusal may have the usual stop reason."""
+
+    def read_ending(message: Message) -> Ending | None:
+        ending = endings.get(message.stop_reason or "")
+        is_refused = ending == "finished" and any(map(is_refusal, message.content))
+        return "refused" if is_refused else ending
+
+    return read_ending
 
 
 def joined(

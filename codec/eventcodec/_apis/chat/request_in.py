@@ -33,9 +33,11 @@ from eventcodec._apis.request_in import (
     RequestParts,
     are_results,
     as_tool,
+    by_stop_reason,
     contents_of,
     joined,
     made_up_id,
+    marked_as_refusal,
     take_options,
     tool_named,
 )
@@ -145,13 +147,8 @@ def _read_tool(value: object) -> Tool | Native:
     return Native(API, spelled)
 
 
-def read_ending(message: Message) -> Ending | None:
-    ending = ENDINGS.get(message.stop_reason or "")
-    return "refused" if ending == "finished" and any(map(is_refusal, message.content)) else ending
-
-
-def is_refusal(block: Block) -> bool:
-    return type(block) is Text and "refusal" in block.extra.get(API, ())
+is_refusal = marked_as_refusal(API)
+read_ending = by_stop_reason(ENDINGS, is_refusal)
 
 
 def read_messages(messages: Iterable[dict[str, Any]], origin: Origin) -> list[Message]:

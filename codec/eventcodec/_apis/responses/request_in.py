@@ -22,8 +22,10 @@ from eventcodec._apis.request_in import (
     RequestParts,
     are_results,
     as_tool,
+    by_stop_reason,
     is_local_id,
     joined,
+    marked_as_refusal,
     take_options,
     tool_named,
 )
@@ -47,7 +49,6 @@ from eventcodec.message import (
     Native,
     Origin,
     ResultBlock,
-    Text,
     ToolCall,
     ToolResult,
     is_json_object,
@@ -132,13 +133,8 @@ def _read_tool(value: object) -> Tool | Native:
     return typed if typed and tool.get("type") == "function" else Native(API, tool)
 
 
-def read_ending(message: Message) -> Ending | None:
-    ending = ENDINGS.get(message.stop_reason or "")
-    return "refused" if ending == "finished" and any(map(is_refusal, message.content)) else ending
-
-
-def is_refusal(block: Block) -> bool:
-    return type(block) is Text and "refusal" in block.extra.get(API, ())
+is_refusal = marked_as_refusal(API)
+read_ending = by_stop_reason(ENDINGS, is_refusal)
 
 
 def read_messages(items: Iterable[dict[str, Any]], origin: Origin) -> list[Message]:
