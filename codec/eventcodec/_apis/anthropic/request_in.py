@@ -16,6 +16,7 @@ from eventcodec._apis.members import (
     take_optional,
     take_role,
     without,
+    without_nulls,
 )
 from eventcodec._apis.request_in import RequestParts, as_tool, contents_of, take_options, tool_named
 from eventcodec._tools import Tool
@@ -112,7 +113,7 @@ def read_request(body: dict[str, Any]) -> RequestParts:
 
 def _read_tool(value: object) -> Tool | Native:
     tool = as_object(value, "a tool")
-    members = {name: member for name, member in tool.items() if member is not None}
+    members = without_nulls(tool)
     is_custom = members.get("type", "custom") == "custom"
     typed = as_tool(API, without(members, ("input_schema",)), tool.get("input_schema"))
     return typed if is_custom and typed else Native(API, tool)
@@ -178,7 +179,7 @@ def read_citation(value: object) -> Citation:
 
 def _extra(members: dict[str, Any]) -> Fields:
     # The SDK's objects list every member that a block lacks as null.
-    kept = {name: value for name, value in members.items() if value is not None}
+    kept = without_nulls(members)
     kept.pop(UNMAPPED, None)
     return leftovers(API, kept)
 

@@ -16,7 +16,7 @@ from eventcodec._apis.anthropic.request_in import (
     SAMPLING,
     is_url,
 )
-from eventcodec._apis.members import without
+from eventcodec._apis.members import without, without_nulls
 from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
@@ -227,7 +227,7 @@ def _write_media(media: Media) -> JsonObject:
     if media.kind == "document":
         citations = None if media.citable is None else {"enabled": media.citable}
         written.update(title=media.name, context=media.context, citations=citations)
-    return {name: value for name, value in written.items() if value is not None}
+    return without_nulls(written)
 
 
 def write_abandoned(block: Block) -> JsonObject:

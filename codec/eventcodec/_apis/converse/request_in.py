@@ -16,6 +16,7 @@ from eventcodec._apis.members import (
     take_optional,
     take_role,
     without,
+    without_nulls,
 )
 from eventcodec._apis.request_in import RequestParts, as_tool, contents_of, take_options, tool_named
 from eventcodec._mediatypes import MediaKind
@@ -170,9 +171,7 @@ def read_citation(value: object) -> Citation:
 
 def _without_nulls(value: object) -> dict[str, Any]:
     block = as_object(value, "a content block")
-    if len(block) == 1:
-        return block
-    return {name: member for name, member in block.items() if member is not None}
+    return block if len(block) == 1 else without_nulls(block)
 
 
 def _extra(members: dict[str, Any], siblings: dict[str, Any]) -> Fields:

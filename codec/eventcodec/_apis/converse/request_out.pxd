@@ -1,4 +1,4 @@
-from eventcodec._apis.members cimport without
+from eventcodec._apis.members cimport without, without_nulls
 from eventcodec._jsontext cimport parse_json, write_json
 from eventcodec.message cimport parse_arguments
 

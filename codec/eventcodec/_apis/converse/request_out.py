@@ -12,7 +12,7 @@ from eventcodec._apis.converse.request_in import (
     MODEL_FIELDS,
     SERVER_TOOL_USE,
 )
-from eventcodec._apis.members import without
+from eventcodec._apis.members import without, without_nulls
 from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
@@ -184,7 +184,7 @@ def _write_media(media: Media, members: dict[str, Any]) -> dict[str, Any]:
     if media.kind == "document":
         citations = None if media.citable is None else {"enabled": media.citable}
         written.update(name=media.name, context=media.context, citations=citations)
-    return {name: value for name, value in written.items() if value is not None} | members
+    return without_nulls(written) | members
 
 
 FORMAT = ConverseRequests()
