@@ -9,6 +9,7 @@ from eventcodec._apis.anthropic.request_out import AnthropicRequests, bedrock_bo
 from eventcodec._apis.chat.request_out import ChatRequests
 from eventcodec._apis.converse.request_out import ConverseRequests
 from eventcodec._apis.invoke.request_in import CALL_ARGUMENTS, CHAT_VENDOR
+from eventcodec._apis.members import without
 from eventcodec._apis.request_format import (
     JsonObject,
     RequestFormat,
@@ -23,20 +24,22 @@ from eventcodec.errors import ArgumentError
 from eventcodec.message import Origin
 
 
-def _call(format: RequestFormat, request: Written, fields: JsonObject) -> JsonObject:
-    """Fields are the SDK's own arguments, or else members of the body."""
-    arguments = {name: fields[name] for name in CALL_ARGUMENTS if name in fields}
-    members = {name: value for name, value in fields.items() if name not in arguments}
-    inner = members.pop("body", {})
-    if not isinstance(inner, dict):
-        raise ArgumentError("body must be a dict of further members, as replay writes the rest")
-    members = merged(members, inner)
-    if isinstance(format, _Claude) and "max_tokens" not in request.settings | members:
-        raise ArgumentError("Claude needs max_tokens; give it to replay or to params")
-    return with_model("modelId", request.model, arguments) | {"body": format.body(request, members)}
+class _Invoked(RequestFormat):
+    def params(self, request: Written, fields: JsonObject) -> JsonObject:
+        """Fields are the SDK's own arguments, or else members of the body."""
+        arguments = {name: fields[name] for name in CALL_ARGUMENTS if name in fields}
+        members = without(fields, CALL_ARGUMENTS)
+        inner = members.pop("body", {})
+        if not isinstance(inner, dict):
+            raise ArgumentError("body must be a dict of further members, as replay writes the rest")
+        members = merged(members, inner)
+        if isinstance(self, _Claude) and "max_tokens" not in request.settings | members:
+            raise ArgumentError("Claude needs max_tokens; give it to replay or to params")
+        call = with_model("modelId", request.model, arguments)
+        return call | {"body": self.body(request, members)}
 
 
-class _Claude(AnthropicRequests):
+class _Claude(_Invoked, AnthropicRequests):
     header_fields = ()
 
     def facts(self, model: Origin) -> ModelFacts:
@@ -45,35 +48,25 @@ class _Claude(AnthropicRequests):
     def body(self, request: Written, fields: JsonObject) -> bytes:
         return bedrock_body(request, fields)
 
-    def params(self, request: Written, fields: JsonObject) -> JsonObject:
-        return _call(self, request, fields)
 
-
-class _Nova(ConverseRequests):
+class _Nova(_Invoked, ConverseRequests):
     def body(self, request: Written, fields: JsonObject) -> bytes:
         return super().body(request, {"schemaVersion": "messages-v1"} | fields)
 
     def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         return self.body(request, fields)
 
-    def params(self, request: Written, fields: JsonObject) -> JsonObject:
-        return _call(self, request, fields)
 
-
-class _Gpt(ChatRequests):
+class _Gpt(_Invoked, ChatRequests):
     def facts(self, model: Origin) -> ModelFacts:
         return super().facts(replace(model, server="bedrock"))
 
     def body(self, request: Written, fields: JsonObject) -> bytes:
-        return body_with_messages(
-            request, beside_messages(request, fields)
-        )  # The URL has the model.
+        # The URL has the model.
+        return body_with_messages(request, beside_messages(request, fields))
 
     def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         return self.body(request, fields)
-
-    def params(self, request: Written, fields: JsonObject) -> JsonObject:
-        return _call(self, request, fields)
 
 
 FORMATS: dict[str | None, RequestFormat] = {
