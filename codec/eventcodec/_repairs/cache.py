@@ -42,6 +42,10 @@ class CacheStyle(Protocol):
         """The block with a point of the default lifetime: itself if that is what it has."""
 
 
+def lifetime_of(point: object) -> str:
+    return "1h" if isinstance(point, dict) and point.get("ttl") == "1h" else "5m"
+
+
 class CacheControl:
     """The style of a point that is its block's `cache_control` member."""
 
@@ -52,9 +56,7 @@ class CacheControl:
 
     def lifetime(self, block: Any) -> str | None:
         control = members_of(block, self._api).get("cache_control")
-        if control is None:
-            return None
-        return "1h" if isinstance(control, dict) and control.get("ttl") == "1h" else "5m"
+        return None if control is None else lifetime_of(control)
 
     def with_point(self, block: Any, ttl: str | None) -> list[Any] | None:
         members = members_of(block, self._api)

@@ -21,6 +21,8 @@ cdef class Pairing(Rule):
     @cython.locals(position=Py_ssize_t, used_ids=Seen)
     cdef _await_calls(self, Turn reply, dict awaited)
 
+    cdef _place_blocks(self, Turn turn, dict awaited, list results, list others)
+
     @cython.locals(sent_ids=list)
     cdef _place_result(self, object result, Turn turn, dict awaited, list results, list others)
 

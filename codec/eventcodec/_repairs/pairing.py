@@ -100,11 +100,7 @@ class Pairing(Rule):
                 continue
             others: list[Any] = []
             count = len(results)
-            for block in turn.blocks:
-                if type(block) is ToolResult:
-                    self._place_result(block, turn, awaited, results, others)
-                else:
-                    others.append(block)
+            self._place_blocks(turn, awaited, results, others)
             if len(results) > count:
                 if rest:
                     self.report("results-first", turn, "a result is moved before other content")
@@ -138,11 +134,7 @@ class Pairing(Rule):
             else:
                 self.report("merged-turns", turn, "it joins the user turn before it")
                 user.kinds |= turn.kinds
-            for block in turn.blocks:
-                if type(block) is ToolResult:
-                    self._place_result(block, turn, awaited, results, others)
-                else:
-                    others.append(block)
+            self._place_blocks(turn, awaited, results, others)
         if reply is not None and awaited:
             self._invent_results(reply, awaited, results)
             user = user or reply.spawn("user", results)
@@ -201,6 +193,15 @@ class Pairing(Rule):
         if form == "nine":
             return digest
         return f"{legal_name(bare_id(call.id), self._longest - 10)}_{digest}"
+
+    def _place_blocks(
+        self, turn: Turn, awaited: Awaited, results: list[Any], others: list[Any]
+    ) -> None:
+        for block in turn.blocks:
+            if type(block) is ToolResult:
+                self._place_result(block, turn, awaited, results, others)
+            else:
+                others.append(block)
 
     def _place_result(
         self, result: Any, turn: Turn, awaited: Awaited, results: list[Any], others: list[Any]

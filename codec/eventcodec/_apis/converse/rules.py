@@ -280,8 +280,7 @@ class CachePoints:
     def lifetime(self, block: Any) -> str | None:
         if type(block) is not Native or "cachePoint" not in block.data:
             return None
-        point = block.data["cachePoint"]
-        return "1h" if isinstance(point, dict) and point.get("ttl") == "1h" else "5m"
+        return cache.lifetime_of(block.data["cachePoint"])
 
     def with_point(self, block: Any, ttl: str | None) -> list[Any] | None:
         point = {"type": "default", "ttl": ttl} if ttl else {"type": "default"}
