@@ -70,9 +70,10 @@ def parse_request(
     else:
         text = str.__str__(body) if isinstance(body, str) else as_bytes(body)
         rest = as_object(parse_json(text, limits.max_depth, limits.max_message_size), "a request")
-    _check_api(rest, found)
+    claims = apis_of_request(rest)
+    _check_api(rest, found, claims)
     # A body that mixes two spellings passes that check, and fails only where it is read.
-    others = [] if found.wraps_others else [each.name for each in apis_of_request(rest)]
+    others = [] if found.wraps_others else [each.name for each in claims]
     try:
         return _read_request(rest, found, model, vendor, server, limits)
     except ProtocolError as error:
@@ -120,8 +121,7 @@ def apis_of_request(body: dict[str, Any]) -> list[Api]:
     return [api for api in claims if api.rank == highest]
 
 
-def _check_api(body: dict[str, Any], api: Api) -> None:
-    claims = apis_of_request(body)
+def _check_api(body: dict[str, Any], api: Api, claims: list[Api]) -> None:
     if not claims or api in claims:
         return
     other = claims[0]
