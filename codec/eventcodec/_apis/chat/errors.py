@@ -24,8 +24,8 @@ _LASTING = frozenset({"insufficient_quota", "billing_hard_limit_reached", "usage
 
 def read_error(body: dict[str, Any], status: int | None) -> ServiceError | None:
     """The error that a body holds, if it has this form. The SDK keeps only the inner object."""
-    error = body.get("error") if isinstance(body.get("error"), dict) else body
-    is_own = "message" in error and ("param" in error or error.get("code") is not None)  # type: ignore[operator, union-attr]
+    error = inner if isinstance(inner := body.get("error"), dict) else body
+    is_own = "message" in error and ("param" in error or error.get("code") is not None)
     return openai_error(body, status) if is_own and body.get("type") != "error" else None
 
 

@@ -126,8 +126,8 @@ _BY_VENDOR: tuple[Row, ...] = (
     ("anthropic", "", {"tool_ids": "plain", "highest_temperature": 1, "undeclared_calls": False}),
 )
 _BY_SERVER: tuple[Row, ...] = (
-    ("openai|azure|chatgpt|copilot", "^(?!gpt-oss)", {"own_reasoning": False}),
-    ("(?!(openai|azure|chatgpt|copilot)$).*", "", {"result_media": ()}),
+    ("|".join(_OPENAIS), "^(?!gpt-oss)", {"own_reasoning": False}),
+    (f"(?!({'|'.join(_OPENAIS)})$).*", "", {"result_media": ()}),
     ("deepseek", "", {"media": (), "text_after_calls": False}),
 )
 
