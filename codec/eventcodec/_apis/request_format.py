@@ -100,9 +100,10 @@ class RequestFormat(ABC):
     ) -> JsonObject:
         """The request's members beside its model, messages and system prompt."""
 
-    @abstractmethod
     def body(self, request: Written, fields: JsonObject) -> bytes:
         """The HTTP body, with the caller's further fields."""
+        members = those_set(model=request.model) | beside_messages(request, fields)
+        return body_with_messages(request, members)
 
     @abstractmethod
     def params(self, request: Written, fields: JsonObject) -> JsonObject:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from contextlib import suppress
+from typing import Any
 
 from eventcodec._apis.stream_in import Event, EventReader
 from eventcodec._framing.sse import SseReader
@@ -31,6 +33,12 @@ def is_error(event: Event) -> bool:
     if kind is None:
         return bool(event.get("error"))
     return kind == "error" or ("message" in event and type(kind) is str and kind.endswith("_error"))
+
+
+def error_members(body: Mapping[str, Any]) -> dict[str, Any]:
+    """An error's members, which a body may nest or hold itself."""
+    error = body.get("error")
+    return error if isinstance(error, dict) else {**body, "message": error or body.get("message")}
 
 
 def is_filler(event: Event) -> bool:

@@ -85,7 +85,7 @@ class BlockFields(BlockRule):
     def __init__(
         self,
         target: Target,
-        for_request: Callable[[Any], Block],
+        for_request: Callable[[Any], Block] = lambda block: block,
         for_sdk: Callable[[Any], Block] | None = None,
     ) -> None:
         super().__init__(target)

@@ -10,6 +10,7 @@ from anthropic import Anthropic, AsyncAnthropic, AsyncStream, Stream
 from anthropic.resources.messages import Messages
 
 from eventcodec._apis.anthropic.request_in import SAMPLING
+from eventcodec._apis.anthropic.request_out import sampling_in
 from eventcodec._apis.members import without
 from eventcodec._apis.request_format import JsonObject
 from eventcodec._history.request import Request
@@ -33,7 +34,7 @@ def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
     if passes_body_on(client.__class__, Anthropic, AsyncAnthropic) and not (
         client.middleware or is_traced
     ):
-        sampling = {name: fields[name] for name in SAMPLING if fields.get(name) is not None}
+        sampling = sampling_in(fields)
         stand_ins, others = {"model": model, "max_tokens": 1}, without(fields, SAMPLING)
         start = post_encoded(client, _resource(is_beta), request, stand_ins, others, sampling)
     if start is None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from eventcodec._apis.sse_events import is_error
+from eventcodec._apis.sse_events import error_members, is_error
 from eventcodec._framing.aws_errors import aws_error
 from eventcodec.errors import ServiceError
 
@@ -22,9 +22,7 @@ def read_error(body: dict[str, Any], status: int | None) -> ServiceError | None:
 
 def anthropic_error(body: Mapping[str, Any], status: int | None = None) -> ServiceError:
     """The error for an `error` event or an HTTP error's body."""
-    error = body.get("error")
-    if not isinstance(error, dict):
-        error = {**body, "message": error or body.get("message")}
+    error = error_members(body)
     names = [error.get("type"), error.get("code")]
     code = next((name for name in names if isinstance(name, str) and name != "error"), "error")
     message = error.get("message") or error.get("data")

@@ -76,10 +76,6 @@ class AnthropicRequests(RequestFormat):
     def rules(self, target: Target) -> list[Rule]:
         return rules.rules_for(target)
 
-    def body(self, request: Written, fields: JsonObject) -> bytes:
-        members = those_set(model=request.model) | beside_messages(request, fields)
-        return body_with_messages(request, members)
-
     def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         if any(_has_reference(message["content"]) for message in request.messages()):
             raise ArgumentError(
@@ -93,7 +89,7 @@ class AnthropicRequests(RequestFormat):
         if "max_tokens" not in params:
             raise ArgumentError("Anthropic's API needs max_tokens; give it to replay or to params")
         # The SDK has no arguments for these, but a compatible server may take them.
-        sampling = {name: value for name in SAMPLING if (value := fields.get(name)) is not None}
+        sampling = sampling_in(fields)
         sampling |= {name: params.pop(name) for name in SAMPLING if name in params}
         return with_messages(request, merged(params, those_set(extra_body=sampling)))
 
@@ -244,3 +240,7 @@ def write_abandoned(block: Block) -> JsonObject:
 
 
 FORMAT = AnthropicRequests()
+
+
+def sampling_in(fields: JsonObject) -> JsonObject:
+    return {name: fields[name] for name in SAMPLING if fields.get(name) is not None}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from eventcodec._apis.sse_events import error_members
 from eventcodec._framing.aws_errors import is_transient_status
 from eventcodec.errors import ServiceError
 
@@ -31,9 +32,7 @@ def read_error(body: dict[str, Any], status: int | None) -> ServiceError | None:
 
 def openai_error(body: dict[str, Any], status: int | None = None) -> ServiceError:
     """The error for an event or an HTTP error's body. Routers give a status as the code."""
-    error = body.get("error")
-    if not isinstance(error, dict):
-        error = {**body, "message": error or body.get("message")}
+    error = error_members(body)
     labels = [error.get("code"), error.get("type")]
     names = [str(each) for each in labels if type(each) in (str, int) and each not in ("", "error")]
     stated = [error.get("status_code"), *[int(name) for name in names if _is_status(name)]]

@@ -21,7 +21,6 @@ from eventcodec._apis.request_format import (
     RequestFormat,
     Written,
     beside_messages,
-    body_with_messages,
     copy,
     those_set,
     with_messages,
@@ -77,10 +76,6 @@ class ChatRequests(RequestFormat):
 
     def signs(self, block: Block) -> bool:
         return type(block) is not Media
-
-    def body(self, request: Written, fields: JsonObject) -> bytes:
-        members = those_set(model=request.model) | beside_messages(request, fields)
-        return body_with_messages(request, members)
 
     def params(self, request: Written, fields: JsonObject) -> JsonObject:
         return with_messages(

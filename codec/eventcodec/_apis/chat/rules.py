@@ -75,7 +75,7 @@ def rules_for(target: Target) -> list[Rule]:
         signatures.Resets(target),
         # In what form.
         untyped.MessageFields(target, partial(_is_sent, server)),
-        untyped.BlockFields(target, lambda block: block),
+        untyped.BlockFields(target),
         Surrogates(target),
         citations.BareDocuments(target),
         tool_blocks.Calls(target, blank_keys=True),
@@ -116,7 +116,7 @@ _GATEWAYS: dict[str | None, str] = {
     **dict.fromkeys(("openrouter", "vercel-gateway", "snowflake"), DETAILS),
     "litellm": THINKING_BLOCKS,
 }
-_COMMON: dict[str, Any] = {
+COMMON: dict[str, Any] = {
     "own_reasoning": True,
     "system_messages": True,
     "result_status": False,
@@ -184,7 +184,7 @@ _BY_SERVER: tuple[Row, ...] = (
 def facts_of(model: Origin) -> ModelFacts:
     name = split_model_id(model.model)[1]
     facts = (
-        _COMMON | claude_facts(model.vendor, name) | matching_rows(_BY_VENDOR, model.vendor, name)
+        COMMON | claude_facts(model.vendor, name) | matching_rows(_BY_VENDOR, model.vendor, name)
     )
     facts |= matching_rows(_BY_SERVER, model.server, name)
     if model.server not in ("google", "vertex"):  # A router sees to that itself.

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from eventcodec._apis.members import if_kind
+from eventcodec._apis.sse_events import error_members
 from eventcodec._framing.aws_errors import is_transient_status
 from eventcodec.errors import ServiceError
 
@@ -26,9 +27,7 @@ def read_error(body: dict[str, Any], status: int | None) -> ServiceError | None:
 
 
 def gemini_error(body: dict[str, Any], status: int | None = None) -> ServiceError:
-    error = body.get("error")
-    if not isinstance(error, dict):
-        error = {**body, "message": error or body.get("message")}
+    error = error_members(body)
     number = if_kind(error.get("code"), int) or status
     name = if_kind(error.get("status"), str) or str(number or "error")
     found = ServiceError(

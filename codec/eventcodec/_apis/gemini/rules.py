@@ -64,7 +64,7 @@ def rules_for(target: Target) -> list[Rule]:
         signatures.Resets(target),
         # In what form.
         untyped.MessageFields(target, None),
-        untyped.BlockFields(target, lambda block: block),
+        untyped.BlockFields(target),
         Surrogates(target),
         citations.BareDocuments(target),
         tool_blocks.Calls(target, blank_keys=True),

@@ -11,7 +11,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from eventcodec._apis.anthropic.rules import claude_facts
-from eventcodec._apis.chat.rules import IMAGE_FORMATS, REASONERS
+from eventcodec._apis.chat.rules import COMMON, IMAGE_FORMATS, REASONERS
 from eventcodec._apis.members import if_kind, without
 from eventcodec._apis.responses.items import API
 from eventcodec._apis.responses.request_in import IMPORTED, MESSAGE_NUMBER, OUTPUTS, STORED_CALL
@@ -102,19 +102,9 @@ def rules_for(target: Target) -> list[Rule]:
 
 # Servers and models
 
-_COMMON: dict[str, Any] = {
-    "own_reasoning": True,
-    "system_messages": True,
-    "result_status": False,
-    "beside_results": "anything",
-    "tool_ids": "api",
-    "undeclared_calls": True,
+_COMMON: dict[str, Any] = COMMON | {
     "media": ("image", "document"),
-    "references": ("url", "file"),
     "result_media": ("image", "document"),
-    "citations": False,
-    "cache_points": False,
-    "highest_temperature": 2,
     "lowest_max_tokens": 16,
     "stop_sequences": False,
 }
