@@ -64,7 +64,8 @@ class CompileAllOrNothing(build_ext):
         for extension in self.extensions:
             extension.sources = sources[extension.name]
             if os.name == "posix":
-                extension.extra_compile_args = ["-O2", "-g0"]
+                level = [] if "-O" in os.environ.get("CFLAGS", "") else ["-O2"]
+                extension.extra_compile_args = [*level, "-g0"]
 
 
 # A reused build folder would carry one build's compiled modules into the next one's wheel.

@@ -26,7 +26,7 @@ def test_a_stream_and_a_whole_reply_are_built(cli, api):
 def test_a_cut_stream_is_reported(cli, api):
     _, body = CAPTURES[api]
     result = cli("build", given=body[: body.index(b"llo")])
-    assert result.status == 4 and "INCOMPLETE" in result.text
+    assert result.status == 4 and "The message is incomplete" in result.messages
 
 
 @each_api
