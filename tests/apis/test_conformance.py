@@ -150,12 +150,12 @@ def test_max_blocks(api):
 def test_unknown_events_are_kept_within_the_limits(api):
     sample = SAMPLES[api]
     first, *rest = sample.events
-    event = sample.unknown([["x" * 10_000]])
+    event = sample.unknown([["x" * 50_000]])
     events = [first, event, event, *rest]
     for source in (sample.body(events), events):
         [kept] = read(source, api).extra.values()
         assert kept["$unmapped"] == [event, event]
-    tight = ec.Limits(max_message_size=20_000)
+    tight = ec.Limits(max_message_size=100_000)
     assert read([first, event, *rest], api, limits=tight).complete
     deep = [first, sample.unknown(json.loads("[" * 20 + "]" * 20)), *rest]
     for form in (sample.body, list):

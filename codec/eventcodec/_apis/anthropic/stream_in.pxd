@@ -22,7 +22,7 @@ cdef class AnthropicAssembler(Assembler):
     cdef list _opening_blocks
     cdef set _fallback_indexes
 
-    cdef add(self, object event)
+    cpdef add(self, object event)
     cdef bint take_delta(self, bytes payload) except -1
     cpdef take_event(self, dict event)
     cdef take_response(self, dict response)

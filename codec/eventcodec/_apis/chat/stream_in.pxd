@@ -22,7 +22,7 @@ cdef class ChatAssembler(Assembler):
     cdef list _citations, _sources
     cdef bint _is_in_tag, _is_refusal
 
-    cdef add(self, object event)
+    cpdef add(self, object event)
     cdef bint take_delta(self, bytes payload) except -1
 
     @cython.locals(text=str, thought=str, calls=tuple, details=tuple)

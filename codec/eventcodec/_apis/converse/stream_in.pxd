@@ -40,7 +40,7 @@ cdef _settle_members(dict members)
 cdef _drop_nulls(object value)
 
 cdef class ConverseAssembler(Assembler):
-    cdef add(self, object event)
+    cpdef add(self, object event)
     cdef bint take_delta(self, bytes payload) except -1
     cpdef take_event(self, dict event)
     cdef take_response(self, dict response)

@@ -23,7 +23,7 @@ cdef class InvokeAssembler(Assembler):
     cdef Assembler _model
     cdef bint _is_claude, _has_schema
 
-    cdef add(self, object event)
+    cpdef add(self, object event)
     cpdef add_response(self, object response)
     cdef bint take_delta(self, bytes payload) except -1
 
