@@ -24,6 +24,8 @@ def transcode(body, settings):
         assert transcoding.error is not None, f"an encoder passed over {given}"
         assert type(shown) is Failure, f"a failure reads as a success: {written}"
         return shown.kind
+    if target == "gemini" and type(shown) is Failure and "(max_depth)" in shown.text:
+        return shown.kind  # Gemini holds a call's input as an object, some levels down.
     # Text that forged an event would fail here, or differ below.
     assert type(shown) is not Failure, f"a sound reply reads as {shown}: {written}"
     losses = [loss.kind for loss in transcoding.losses]
