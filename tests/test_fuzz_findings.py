@@ -204,3 +204,11 @@ def test_another_familys_event_is_not_passed_on_inside_invoke():
     source = wire.invoke(first, stray, *rest)
     written = b"".join(ec.transcode(source, "invoke", "invoke", "amazon.nova-pro-v1:0"))
     assert ec.read_message(written, "invoke").complete
+
+
+def test_an_unknown_event_does_not_become_an_error_inside_invoke():
+    stop = wire.event("messageStop", {"stopReason": "end_turn"})
+    source = wire.START + wire.event("error", {"message": "Busy"}) + stop
+    out = ec.transcode(source, "converse", "invoke", "amazon.nova-pro-v1:0")
+    assert ec.read_message(b"".join(out), "invoke").complete
+    assert [loss.kind for loss in out.losses] == ["unknown"]

@@ -133,7 +133,7 @@ class ConverseWriter(BedrockWriter):
             self.emit("contentBlockStop", {_INDEX: index})
 
     def pass_on(self, message: Message) -> None:
-        for event in unmapped(message, API):
+        for event in filter(self.passes_on, unmapped(message, API)):
             match list(event.items()):
                 case [(name, dict() as body)] if is_plain_name(name):
                     self.emit(name, body)

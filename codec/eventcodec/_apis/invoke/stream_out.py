@@ -13,6 +13,7 @@ from eventcodec._apis.invoke.request_in import API, CHAT_VENDOR
 from eventcodec._apis.invoke.stream_in import METRICS, family_of
 from eventcodec._apis.members import without
 from eventcodec._apis.request_format import JsonObject
+from eventcodec._apis.sse_events import is_error
 from eventcodec._apis.stream_out import ReplyWriter, own_object, unmapped
 from eventcodec._models import vendor_of
 from eventcodec._repairs.untyped import own_fields
@@ -22,11 +23,13 @@ _CHUNK = FramedBlob("chunk")
 
 
 class _Chunks(ReplyWriter):
+    def passes_on(self, event: JsonObject) -> bool:
+        """In a chunk, one that has the shape of an error or of a family's event would be that."""
+        return not is_error(event) and family_of(event) is None
+
     def pass_on(self, message: Message) -> None:
         super().pass_on(message)
-        # One that has a family's shape would be content to a client that reads that family.
-        unknown = [event for event in unmapped(message, API) if family_of(event) is None]
-        self.events += map(_CHUNK.around, unknown)
+        self.events += map(_CHUNK.around, filter(self.passes_on, unmapped(message, API)))
 
 
 class _Claude(_Chunks, BedrockWriter, AnthropicWriter):
