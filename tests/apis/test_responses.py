@@ -287,3 +287,11 @@ def test_a_completed_event_does_not_hide_its_responses_status(status):
     last = {"type": "response.completed", "response": response([call_item("a", "{}")], status)}
     with pytest.raises(ec.ServiceError, match=status):
         ec.read_message(named(CREATED, last), "responses")
+
+
+def test_a_refusal_that_is_never_done_still_stops_the_calls():
+    refusal = {"type": "response.refusal.delta", "output_index": 0, "delta": "No"}
+    message = ec.read_message(
+        named(CREATED, refusal, terminal([call_item("a", "{}")])), "responses"
+    )
+    assert not message.tool_calls[0].runnable

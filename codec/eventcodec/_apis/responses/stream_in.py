@@ -262,6 +262,7 @@ class ResponsesAssembler(Assembler):
             if item.parts:
                 self.blocks.stop(item.indexes[-1])
             marks = {"refusal": True} if kind == _REFUSAL else {}
+            self._is_refusal = self._is_refusal or kind == _REFUSAL  # It may never be done.
             start = Text("", (), extra_of(item.fields | marks))
             item.is_started = self.blocks.start(self._index_of_part(item, item.parts), start)
         elif owner == "reasoning":
