@@ -212,3 +212,18 @@ def test_an_unknown_event_does_not_become_an_error_inside_invoke():
     out = ec.transcode(source, "converse", "invoke", "amazon.nova-pro-v1:0")
     assert ec.read_message(b"".join(out), "invoke").complete
     assert [loss.kind for loss in out.losses] == ["unknown"]
+
+
+def test_a_cut_call_does_not_pass_for_whole_when_an_earlier_block_is_sent_after_it():
+    call = {"contentBlockIndex": 1, "start": {"toolUse": {"toolUseId": "a", "name": "lookup"}}}
+    source = [
+        wire.START,
+        wire.delta(0, future={"a": 1}),
+        wire.delta(0, reasoningContent={"signature": "c2ln"}),
+        wire.event("contentBlockStart", call),
+        wire.event("contentBlockStop", {"contentBlockIndex": 1}),
+        wire.event("messageStop", {"stopReason": "max_tokens"}),
+    ]
+    out = ec.transcode(source, "converse", "chat", wire.CLAUDE)
+    with pytest.raises(ec.ServiceError, match="cut short"):
+        ec.read_message(b"".join(out), "chat")
