@@ -31,8 +31,10 @@ def transcode(body, settings):
     losses = [loss.kind for loss in transcoding.losses]
     if "text" not in losses:
         check_same(_well_formed(shown.text), _well_formed(given.text), "the text changed")
+    if "stop_reason" in losses:  # A pause is told as a token limit, which may stop the last call.
+        assert all(call in _runnable(given) for call in _runnable(shown)), "a call was made up"
     # Gemini cannot show which call a token limit cut, so its encoder withholds them all.
-    if _runnable(shown) or (target, ec.ending_of(given)) != ("gemini", "length"):
+    elif _runnable(shown) or (target, ec.ending_of(given)) != ("gemini", "length"):
         check_same(_runnable(shown), _runnable(given), "the calls changed")
     return shown.text, _runnable(shown), losses
 
