@@ -87,7 +87,9 @@ def claude_events(count, script="latin", shape="mixed", seed=1):
     call = {"type": "tool_use", "id": "toolu_01T1x1fJ34qAmk2tNTrN7Up6", "name": "write_file"}
     deltas = ({"type": "input_json_delta", "partial_json": piece} for piece in arguments)
     blocks.append(wire.claude_block(len(blocks), {**call, "input": {}}, *deltas))
-    return wire.claude_events(*blocks, stop="tool_use")
+    events = wire.claude_events(*blocks, stop="tool_use")
+    events[-2]["usage"]["input_tokens"] = 12  # The service repeats it at the end.
+    return events
 
 
 def sse_frames(*args, **kwargs):
