@@ -227,3 +227,36 @@ def test_a_cut_call_does_not_pass_for_whole_when_an_earlier_block_is_sent_after_
     out = ec.transcode(source, "converse", "chat", wire.CLAUDE)
     with pytest.raises(ec.ServiceError, match="cut short"):
         ec.read_message(b"".join(out), "chat")
+
+
+def test_a_cut_call_does_not_pass_for_whole_before_an_empty_block():
+    call = {"contentBlockIndex": 0, "start": {"toolUse": {"toolUseId": "a", "name": "lookup"}}}
+    source = [
+        wire.START,
+        wire.event("contentBlockStart", call),
+        wire.event("contentBlockStop", {"contentBlockIndex": 0}),
+        wire.event("contentBlockStop", {"contentBlockIndex": 1}),
+        wire.event("messageStop", {"stopReason": "max_tokens"}),
+    ]
+    with pytest.raises(ec.ServiceError, match="cut short"):
+        ec.read_message(b"".join(ec.transcode(source, "converse", "chat", wire.CLAUDE)), "chat")
+
+
+def test_a_huge_number_in_an_unknown_event_raises_our_own_error():
+    with pytest.raises(ec.StreamError):
+        ec.read_message([{"object": 10**5000}], "chat")
+
+
+def test_half_a_surrogate_pair_in_a_texts_signature_leaves_a_request_that_can_be_sent():
+    origin = ec.Origin("chat", "gemini-3-pro-preview", "google", "google")
+    reply = ec.Message("assistant", [ec.Text("Hi", signature="c2ln\ude00")], origin)
+    assert b"Hi" in ec.replay([QUESTION, reply, QUESTION], "chat", origin.model).json()
+
+
+def test_empty_reasoning_does_not_count_where_a_server_needs_some():
+    origin = ec.Origin("responses", "kimi-k2-thinking", "moonshot", "moonshot")
+    empty = ec.Reasoning("", None, {"responses": {"id": "rs_1"}})
+    reply = ec.Message("assistant", [empty, ec.ToolCall("a", "lookup", "{}")], origin)
+    history = [QUESTION, reply, ec.Message.user(ec.ToolResult("a", "Done"))]
+    request = ec.replay(history, "chat", origin.model, tools=[ec.Tool("lookup")])
+    assert request.messages[1]["reasoning_content"] == " "

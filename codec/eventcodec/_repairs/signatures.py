@@ -275,11 +275,16 @@ class RequiredReasoning(TurnRule):
 
     def fit_turn(self, turn: Turn) -> None:
         target, kinds = self.target, set(map(type, turn.blocks))
-        if turn.role != "assistant" or not kinds or Reasoning in kinds or not target.has_tools:
+        if turn.role != "assistant" or not kinds or not target.has_tools:
             return
-        if _needs_reasoning(target.facts, ToolCall in kinds):
+        if _needs_reasoning(target.facts, ToolCall in kinds) and not self._has_reasoning(turn):
             turn.blocks.insert(0, Reasoning(self._blank))
             # A reply that the model gave without reasoning is sound as it is.
             is_own = target.facts.own_reasoning and turn.origin.api and not target.is_foreign(turn)
             if not is_own or turn.kinds & REASONING:
                 self.report("missing-reasoning", turn, "the model needs reasoning in this reply")
+
+    def _has_reasoning(self, turn: Turn) -> bool:
+        """A server that needs a blank takes an empty text for none."""
+        found = [block for block in turn.blocks if type(block) is Reasoning]
+        return any(block.text or block.signature or not self._blank for block in found)

@@ -21,7 +21,11 @@ class Surrogates(BlockRule):
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         kind = type(block)
         if block.extra is NO_EXTRA and (
-            (kind is Text and not block.citations and is_well_formed(block.text))
+            (
+                kind is Text
+                and not (block.citations or block.signature)
+                and is_well_formed(block.text)
+            )
             or (kind is ToolResult and is_well_formed(block.call_id))
             or (kind is Reasoning and block.signature)  # `Issuers` has seen to it.
         ):

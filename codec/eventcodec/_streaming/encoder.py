@@ -199,7 +199,7 @@ def _passes_for_whole(lane: Lane, ordering: Ordering) -> bool:
         return False
     if sent.arguments:
         return is_json_object(sent.arguments, DEPTH_CEILING)
-    return lane is not ordering.shown_lanes[-1]
+    return lane is not ordering.lanes[-1] or lane is not ordering.shown_lanes[-1]
 
 
 def _input_of(call: ToolCall) -> bytes:

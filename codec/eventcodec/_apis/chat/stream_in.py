@@ -430,7 +430,7 @@ def recognises(event: Event) -> bool:
     match event:
         case {"choices": [{"delta": _} | {"message": _}, *_] | []}:
             return True
-    return str(event.get("object")).startswith("chat.completion")
+    return (if_kind(event.get("object"), str) or "").startswith("chat.completion")
 
 
 STREAM = StreamFormat(
