@@ -11,7 +11,8 @@ from benchmarks import chart
 from benchmarks.race import BARE, FLOOR, FORMATS, HEADLINES, LONG, OURS, RECORDED, STREAMS, TURNS
 
 _PACKAGES = (
-    *("msgspec", "cbor2", "zlib-ng", "botocore", "aiobotocore", "anthropic", "strands-agents"),
+    *("msgspec", "cbor2", "zlib-ng", "pybase64", "botocore", "aiobotocore", "anthropic"),
+    "strands-agents",
     *("pydantic-ai-slim", "msgpack", "ormsgpack", "orjson", "jiter"),
     *("openai", "google-genai", "lm15", "martian-linguafranca"),
 )

@@ -72,8 +72,7 @@ def test_only_an_apis_own_folder_and_the_sdk_glue_name_it():
     for table in ("_models.py", "_servers.py", "testing/_models.py"):
         del found[table]
     assert found == {
-        # Modules of Google's and OpenAI's SDKs.
-        "_streaming/sources.py": {"chats.py", "openai.lib.streaming.chat._completions"},
+        "_streaming/sources.py": {"chats.py"},  # A module of Google's SDK.
         "_history/request.py": {"invoke"},  # The keyword of `Request.json`.
         "_storage/flat.py": {  # A flat record is a Chat message.
             "eventcodec._apis.chat.request_in",

@@ -134,6 +134,8 @@ def weigh(value: Any, max_depth: int, depth: int = 0) -> int:
     if type(value) is bytes:
         return _VALUE_SIZE + len(value)
     if isinstance(value, int):
+        if 0 <= value <= 0x3FFFFFFF:  # As most are.
+            return _VALUE_SIZE
         size = value.bit_length() // 8
         if size > _ALWAYS_PRINTABLE:
             _check_printable(value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-import msgspec
+from pybase64 import b64decode
 
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.frozen import unshared
@@ -35,11 +35,11 @@ def as_count(value: Any, name: str) -> int:
 
 def as_blob(value: Any, name: str) -> bytes:
     """Bytes, which are base64 on the wire and already decoded by an SDK."""
-    if isinstance(value, (bytes, bytearray)):
+    if isinstance(value, (bytes, bytearray, memoryview)):
         return bytes(value)
     try:
-        return msgspec.convert(value, bytes)  # Several times as quick as binascii.
-    except (msgspec.ValidationError, ValueError):
+        return b64decode(value, validate=True)  # Many times as quick as msgspec or binascii.
+    except (TypeError, ValueError):
         raise wrong_member(name, "base64", value) from None
 
 

@@ -3,7 +3,7 @@ import cython
 from eventcodec._jsonscan cimport check_cost
 
 cdef object _convert
-cdef Py_ssize_t _SMALL_PAYLOAD
+cdef Py_ssize_t _SMALL_PAYLOAD, _SHALLOW_PAYLOAD
 
 @cython.final
 cdef class DeltaDecoder:

@@ -18,6 +18,7 @@ from eventcodec.errors import LimitError, ProtocolError, excerpt
 Index = Annotated[int, msgspec.Meta(ge=0, lt=2**53)]
 
 _SMALL_PAYLOAD = 1024 * 1024
+_SHALLOW_PAYLOAD = 1024  # Too short to nest deeper than any stack allows.
 
 
 class Schema(msgspec.Struct, gc=False, forbid_unknown_fields=True, omit_defaults=True):
@@ -48,7 +49,7 @@ class DeltaDecoder:
     def decode(self, payload: bytes, max_depth: int, max_size: int) -> Any:
         """The payload in this schema, or `None` if it holds anything else."""
         try:
-            if len(payload) > (2 * max_depth if self._may_recurse else _SMALL_PAYLOAD):
+            if len(payload) > (_SHALLOW_PAYLOAD if self._may_recurse else _SMALL_PAYLOAD):
                 check_cost(payload, max_depth, max_size)
             return self._decode(payload)
         except (msgspec.DecodeError, ValueError, RecursionError, LimitError):

@@ -4,7 +4,7 @@ from eventcodec._apis.stream_in cimport EventReader
 from eventcodec._framing.sse cimport SseReader
 from eventcodec._jsontext cimport parse_json
 
-cpdef bint is_error(object event) except -1
+cpdef bint is_error(dict event) except -1
 cpdef bint is_filler(dict event) except -1
 
 cdef class SseEventReader(EventReader):

@@ -4,7 +4,7 @@ from eventcodec._builder.message_draft cimport MessageDraft
 from eventcodec._jsontext cimport copy_plain, weigh
 
 cdef class EventReader:
-    cdef public bint may_be_delta
+    cdef public bint may_be_delta, may_be_stop
     cdef readonly Py_ssize_t max_depth
     cdef readonly long long max_size
 
@@ -22,6 +22,7 @@ cdef class Assembler:
     cdef object _resembles
 
     cdef bint take_delta(self, bytes payload) except -1
+    cdef bint take_stop(self, bytes payload) except -1
     cpdef take_event(self, dict event)
     cdef take_response(self, dict response)
     cpdef take_end(self)

@@ -31,6 +31,7 @@ class EventReader:
 
     def __init__(self, limits: Limits) -> None:
         self.may_be_delta = True  # Of the payload last read, as far as its framing tells.
+        self.may_be_stop = False  # The same, for the end of a block.
         self.max_depth = limits.max_depth
         self.max_size = limits.max_message_size
 
@@ -64,6 +65,10 @@ class Assembler:
 
     def take_delta(self, payload: bytes) -> bool:
         """Take a payload if it fits the schema of a delta. Any other comes back as an event."""
+        return False
+
+    def take_stop(self, payload: bytes) -> bool:
+        """`take_delta`, for the end of a block."""
         return False
 
     def take_event(self, event: Event) -> None:
@@ -104,12 +109,14 @@ class Assembler:
 
     def copy_of(self, event: object) -> Event:
         """An SDK's event or response, as a plain dict that nothing else holds."""
+        self.draft.has_sdk_data = True
         # An SDK nests the payload under its type, which is a level that the wire does not have.
         return as_object(copy_plain(event, self.max_depth, -1), "an event or response")
 
     def as_json(self, block: object) -> object:
         """A whole block, if it has a JSON form. An SDK's may hold NaN, which text would lose."""
-        weigh(block, self.max_depth)
+        if self.draft.has_sdk_data:
+            weigh(block, self.max_depth)
         return block
 
     def index_in(self, event: Event, name: str) -> int:

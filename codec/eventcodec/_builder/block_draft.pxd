@@ -23,9 +23,7 @@ cdef class BlockDraft:
     @cython.locals(added=Py_ssize_t)
     cdef Py_ssize_t growth(self, str text) except -1
 
-    @cython.locals(pieces=list)
     cdef str append(self, str text)
-
     cdef write(self, bytes data)
     cdef bint has_text(self) except -1
     cdef bint holds(self, object block) except -1
@@ -36,8 +34,9 @@ cdef class BlockDraft:
     cdef freeze(self)
     cdef _signature(self)
     cdef bytes _data(self)
+    cdef _fold(self)
 
-    @cython.locals(runs=list, text=str)
+    @cython.locals(text=str)
     cdef str _text(self)
 
 cpdef str text_of(object block)

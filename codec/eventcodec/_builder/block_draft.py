@@ -86,11 +86,9 @@ class BlockDraft:
             self.half_pair = text[-1:]
             text = text[:-1]
         if text:
-            pieces = self._pieces
-            pieces.append(text)
-            if len(pieces) == _PIECES_PER_RUN:
-                self._runs.append("".join(pieces))
-                self._pieces = []
+            self._pieces.append(text)
+            if len(self._pieces) == _PIECES_PER_RUN:
+                self._fold()
         return text
 
     def write(self, data: bytes) -> None:
@@ -173,13 +171,16 @@ class BlockDraft:
     def _data(self) -> bytes:
         return b"" if self.data is None else self.data.getvalue()
 
+    def _fold(self) -> None:
+        self._runs.append("".join(self._pieces))
+        self._pieces = []
+
     def _text(self) -> str:
-        runs = self._runs
-        runs.extend(self._pieces)
-        del self._pieces[:]
-        text = "".join(runs)
-        if len(runs) > 1:  # The block and the draft share one copy, and no piece is joined twice.
-            self._runs = [text]
+        if self._pieces:
+            self._fold()
+        if len(self._runs) > 1:  # The block and the draft share one copy.
+            self._runs = ["".join(self._runs)]
+        text = self._runs[0] if self._runs else ""
         return text + self.half_pair if self.half_pair else text
 
 

@@ -14,7 +14,7 @@ cdef class MessageDraft:
     cdef readonly object limits
     cdef readonly bint shows_deltas, started, stopped
     cdef public object origin, role, stop_reason, usage
-    cdef public bint is_streamed, has_last_event, filtered
+    cdef public bint is_streamed, has_sdk_data, has_last_event, filtered
     cdef Allowance _allowance
     cdef BlockList _list
     cdef object _id, _takeover

@@ -43,6 +43,7 @@ class MessageDraft:
         self.stop_reason: str | None = None
         self.usage: Usage | None = None
         self.is_streamed = True
+        self.has_sdk_data = False  # Whether any of it came as objects, and not as JSON text.
         self.started = False
         self.stopped = False
         self.has_last_event = False  # Whether all that follows the stop has come as well.

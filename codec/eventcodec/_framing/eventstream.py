@@ -160,9 +160,9 @@ class FrameReader:
 
     def end(self) -> None:
         """Raise if the input stopped inside a frame."""
-        rest = bytes(self._held) + self._data[self._position :]
-        if not rest:
+        if not self._held and self._position == len(self._data):
             return
+        rest = bytes(self._held) + self._data[self._position :]
         offset = self.offset()
         if len(rest) >= _PRELUDE_SIZE:
             expected = str(self._needed)

@@ -103,7 +103,9 @@ class BuilderCore(Decoder):
         reader = self._reader
         reader.push(item)
         while (payload := reader.read()) is not None:
-            if not (reader.may_be_delta and assembler.take_delta(payload)):
+            if reader.may_be_delta and assembler.take_delta(payload):
+                continue
+            if not (reader.may_be_stop and assembler.take_stop(payload)):
                 assembler.take_event(reader.parse(payload))
 
     def _conclude(self) -> None:

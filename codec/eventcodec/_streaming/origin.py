@@ -21,7 +21,6 @@ class Unstated(Enum):
 
 
 UNSTATED = Unstated.UNSTATED
-_NAME = (str, type(None))
 Model = str | None | Unstated
 
 
@@ -33,8 +32,9 @@ def make_origin(api: Api, model: Model, vendor: str | None, server: str | None) 
                 "pass model=, or model=None if it is unknown"
             )
         model = None
-    if not (isinstance(model, _NAME) and isinstance(vendor, _NAME) and isinstance(server, _NAME)):
-        raise ArgumentError("model, vendor and server must be strings or None")
+    for name in (model, vendor, server):
+        if name is not None and not isinstance(name, str):
+            raise ArgumentError("model, vendor and server must be strings or None")
     return _origin(api.name, model, vendor, server if api.has_servers else None)
 
 

@@ -35,14 +35,11 @@ def unwrap(source: Any) -> Any:
     """The stream in a boto3 response, or the HTTP response in another SDK's."""
     if isinstance(source, dict):
         return source.get("stream", source.get("body", source))
-    if type(source).__module__ == "openai.lib.streaming.chat._completions" and hasattr(
-        source, "_raw_stream"
-    ):
+    events = getattr(source, "_raw_stream", source)  # OpenAI's helpers wrap its plain stream.
+    if type(events).__module__ == "openai" and type(events).__name__ in ("Stream", "AsyncStream"):
         check_unread(source)
-        source = source._raw_stream
-    if type(source).__module__ == "openai" and type(source).__name__ in ("Stream", "AsyncStream"):
-        check_unread(source)
-        return source.response  # Its events hide the end of the stream, and are slow to make.
+        check_unread(events)
+        return events.response  # Its events hide the end of the stream, and are slow to make.
     return getattr(source, "http_response", source)
 
 
@@ -60,13 +57,18 @@ def check_unread(source: Any) -> None:
 
 def _sdk_events(source: Any) -> Any:
     """The generator behind an SDK's stream, which may be made only on first use."""
+    if _is_generator(source):
+        code = source.gi_code if type(source) is GeneratorType else source.ag_code
+        file = code.co_filename
+        return source if file.endswith(_SDK_GENERATORS) else None
     events = getattr(source, "_event_generator", None)
     if events is None and (hasattr(source, "response") or hasattr(source, "_raw_stream")):
         events = getattr(source, "__dict__", {}).get("_iterator")
-    if events is None and type(source) in (GeneratorType, AsyncGeneratorType):
-        code = source.gi_code if type(source) is GeneratorType else source.ag_code
-        events = source if code.co_filename.endswith(_SDK_GENERATORS) else None
-    return events if type(events) in (GeneratorType, AsyncGeneratorType) else None
+    return events if _is_generator(events) else None
+
+
+def _is_generator(value: object) -> bool:
+    return type(value) is GeneratorType or type(value) is AsyncGeneratorType
 
 
 def status_of(source: Any) -> int | None:

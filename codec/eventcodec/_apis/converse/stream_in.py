@@ -23,7 +23,6 @@ from eventcodec._apis.members import (
     take_optional,
     take_role,
     take_usage,
-    without,
 )
 from eventcodec._apis.schemas import DeltaDecoder, DeltaSchema, Index, Schema
 from eventcodec._apis.stream_in import Assembler, Event, EventReader, Identify, StreamFormat
@@ -55,13 +54,14 @@ TOKEN_COUNTS = (  # Nova's spelling, and that of InvokeModel's metrics.
     "cacheWriteInputTokenCount",
 )
 _SPELLINGS = tuple(zip(TOKEN_COUNTS, _TOKENS, strict=True))
+_REDACTED = "redactedContent"
 _DROPPED = "SDK_UNKNOWN_MEMBER"
 
 
 class ReasoningPart(Schema):
     text: str | None = None
     signature: str | None = None
-    redacted: bytes | None = field(default=None, name="redactedContent")
+    redacted: str | None = field(default=None, name="redactedContent")
 
 
 class ToolUsePart(Schema):
@@ -80,7 +80,13 @@ class BlockDelta(DeltaSchema):
     padding: str | None = field(default=None, name="p")
 
 
+class BlockStop(Schema):
+    index: Index = field(name="contentBlockIndex")
+    padding: str | None = field(default=None, name="p")
+
+
 _DELTAS = DeltaDecoder(BlockDelta)
+_STOPS = DeltaDecoder(BlockStop)
 
 
 class BedrockEventReader(EventReader):
@@ -107,6 +113,7 @@ class BedrockEventReader(EventReader):
             if head.event_type is not None:
                 self._event_type = head.event_type
                 self.may_be_delta = self._has_delta_type = head.event_type == self._delta_type
+                self.may_be_stop = head.event_type == "contentBlockStop"
             elif (error := frame_error(head.headers, payload)) is not None:
                 raise error
             elif payload:
@@ -150,13 +157,13 @@ def _is_one_string(delta: dict[str, Any]) -> bool:
                 return type(member) is str
             if len(member) == 1:
                 for name, value in member.items():
-                    return type(value) is str and name != "redactedContent"
+                    return type(value) is str and name != _REDACTED
     return False
 
 
 def _settle_delta(delta: dict[str, Any]) -> None:
     _settle_members(delta)
-    _decode_blob(delta.get("reasoningContent"), "redactedContent")
+    _decode_blob(delta.get("reasoningContent"), _REDACTED)
     if type(delta.get("image")) is dict:
         _decode_blob(delta["image"].get("source"), "bytes")
 
@@ -194,7 +201,7 @@ def _drop_nulls(value: Any) -> None:
         for name, member in value.items():
             if member is None:
                 has_null = True
-            elif type(member) in (dict, list) and name not in _DOCUMENTS:
+            elif (type(member) is dict or type(member) is list) and name not in _DOCUMENTS:
                 _drop_nulls(member)
         if has_null:
             _remove_null_members(value)
@@ -206,7 +213,7 @@ class ConverseAssembler(Assembler):
         self.blocks.implied_starts = True
 
     def add(self, event: object) -> None:
-        body = event.get("contentBlockDelta") if type(event) is dict and len(event) == 1 else None
+        body = _delta_in(event) if type(event) is dict else None
         if body is not None and (delta := _DELTAS.fit(body)) is not None:
             self._block_delta(delta)  # Only its strings are kept, so it needs no copy.
         else:
@@ -219,12 +226,18 @@ class ConverseAssembler(Assembler):
         self._block_delta(event)
         return True
 
+    def take_stop(self, payload: bytes) -> bool:
+        stop: BlockStop | None = _STOPS.decode(payload, self.max_depth, self.max_size)
+        if stop is not None:
+            self._block_stop(stop.index, {})
+        return stop is not None
+
     def take_event(self, event: Event) -> None:
         for name, body in event.items():
             if name == "contentBlockDelta":
                 self._loose_delta(as_object(body, name))
             elif name == "contentBlockStop":
-                self._block_stop(as_object(body, name))
+                self._block_stop(self.index_in(_unpadded(body, name), _INDEX), body)
             elif name == "contentBlockStart":
                 self._block_start(_unpadded(body, name))
             elif name == "messageStart":
@@ -275,7 +288,10 @@ class ConverseAssembler(Assembler):
         if body.get(_INDEX) is None:
             body[_INDEX] = self.blocks.sole_index()
         rest: dict[str, Any] = {}
-        event: BlockDelta = _DELTAS.convert(body, rest)
+        redacted = _set_blob_aside(body.get("delta"))
+        event: Any = _DELTAS.convert(body, rest)
+        if redacted is not None:
+            event.delta.reasoning.redacted = redacted
         if rest:
             self._start_named_call(event.index, rest.get("delta", {}))
         self._block_delta(event)
@@ -300,7 +316,7 @@ class ConverseAssembler(Assembler):
             if (signature := reasoning.signature) is not None:
                 self.blocks.extend_signature(index, Reasoning, plain_text(signature))
             if (redacted := reasoning.redacted) is not None:
-                self.blocks.data(index, RedactedReasoning, redacted)
+                self.blocks.data(index, RedactedReasoning, as_blob(redacted, _REDACTED))
         if (text := delta.text) is not None:
             self.blocks.text(index, plain_text(text))
         tool_use = delta.tool_use
@@ -344,12 +360,11 @@ class ConverseAssembler(Assembler):
         if not (has_block and self.blocks.keep(index, API, {"delta": delta})):
             self.blocks.start(index, Native(API, delta))
 
-    def _block_stop(self, body: dict[str, Any]) -> None:
-        index = self.index_in(body, _INDEX)
+    def _block_stop(self, index: int, rest: dict[str, Any]) -> None:
         if not self.blocks.has_seen(index):
             # Text has no start event, so an empty text block is a stop and nothing else.
             self.blocks.mention(index, Text)
-        if body and (rest := without(body, ("p",))):
+        if rest:
             self.draft.keep_at(index, API, rest)
         self.blocks.stop(index)
 
@@ -375,10 +390,20 @@ class ConverseAssembler(Assembler):
         self.draft.annotate(API, body)
 
 
+def _delta_in(event: Event) -> Any:
+    return event.get("contentBlockDelta") if len(event) == 1 else None
+
+
 def _unpadded(body: object, name: str) -> dict[str, Any]:
     fields = as_object(body, name)
     fields.pop("p", None)
     return fields
+
+
+def _set_blob_aside(delta: Any) -> Any:
+    """Remove and give redacted reasoning, which is bytes in an event and text in the schema."""
+    reasoning = delta.get("reasoningContent") if type(delta) is dict else None
+    return reasoning.pop(_REDACTED, None) if type(reasoning) is dict else None
 
 
 def _whole(content: Any) -> Any:
