@@ -12,7 +12,6 @@ from eventcodec.message import Ending, Message, Origin
 if TYPE_CHECKING:
     from eventcodec._apis.registry import ApiName
     from eventcodec._apis.rejections import Wordings
-    from eventcodec._apis.request_format import RequestFormat
     from eventcodec.errors import ServiceError
 
 
@@ -29,8 +28,6 @@ class Api(NamedTuple):
     """Whether a body has what only this API's requests have."""
     read_request: Callable[[Event], RequestParts]
     """Takes out of a body all that has a common form."""
-    request_format: Callable[[str | None], RequestFormat | None]
-    """How requests to a vendor's models are written, if they can be. It loads the rules."""
     messages_key: str = "messages"
     may_be_request: Callable[[Event], bool] = lambda body: False
     """Whether a body that `is_request` does not claim is still sound for this API."""
@@ -42,7 +39,7 @@ class Api(NamedTuple):
     has_servers: bool = False
     """Whether it matters who answers. Opaque state is then bound to the server that issued it."""
     wraps_others: bool = False
-    """Whether its bodies are spelled as another API's are."""
+    """Whether its bodies are another API's, by vendor. Its `request_out` then has `FORMATS`."""
     disowned_reasons: frozenset[str] = frozenset()
     """The stop reasons of replies that must not go back."""
     read_error: Callable[[Event, int | None], ServiceError | None] | None = None

@@ -48,8 +48,14 @@ def find_api(name: str) -> Api:
 
 @lru_cache(maxsize=64)
 def format_of(api: str | None, vendor: str | None) -> RequestFormat | None:
-    """How an API's requests to a vendor's models are written, if we know."""
-    return APIS[api].request_format(vendor) if api and api in APIS else None
+    """How an API's requests to a vendor's models are written, if we know. It loads the rules."""
+    if api is None or api not in APIS:
+        return None
+    module = import_module(f"eventcodec._apis.{api}.request_out")
+    format: RequestFormat | None = (
+        module.FORMATS.get(vendor) if APIS[api].wraps_others else module.FORMAT
+    )
+    return format
 
 
 @cache

@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from eventcodec._apis.anthropic import request_in
 from eventcodec._apis.anthropic.errors import WORDINGS, read_error
 from eventcodec._apis.anthropic.stream_in import STREAM
 from eventcodec._apis.base import Api
 from eventcodec._apis.request_in import one_by_one
-
-if TYPE_CHECKING:
-    from eventcodec._apis.request_format import RequestFormat
-
-
-def _request_format(vendor: str | None) -> RequestFormat | None:
-    from eventcodec._apis.anthropic.request_out import FORMAT
-
-    return FORMAT
-
 
 ANTHROPIC = Api(
     name=request_in.API,
@@ -27,7 +15,6 @@ ANTHROPIC = Api(
     read_ending=request_in.read_ending,
     is_request=request_in.is_request,
     read_request=request_in.read_request,
-    request_format=_request_format,
     transport_fields=("stream", "anthropic_version"),
     disowned_reasons=request_in.DISOWNED,
     read_error=read_error,

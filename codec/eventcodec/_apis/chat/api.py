@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from eventcodec._apis.base import Api
 from eventcodec._apis.chat import request_in
 from eventcodec._apis.chat.blocks import API
 from eventcodec._apis.chat.errors import WORDINGS, read_error
 from eventcodec._apis.chat.stream_in import STREAM
-
-if TYPE_CHECKING:
-    from eventcodec._apis.request_format import RequestFormat
-
-
-def _request_format(vendor: str | None) -> RequestFormat | None:
-    from eventcodec._apis.chat.request_out import FORMAT
-
-    return FORMAT
-
 
 CHAT = Api(
     name=API,
@@ -27,7 +15,6 @@ CHAT = Api(
     read_ending=request_in.read_ending,
     is_request=request_in.is_request,
     read_request=request_in.read_request,
-    request_format=_request_format,
     rank=1,
     has_servers=True,
     disowned_reasons=request_in.DISOWNED,

@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from eventcodec._apis.base import Api
 from eventcodec._apis.converse import request_in
 from eventcodec._apis.converse.errors import WORDINGS
 from eventcodec._apis.converse.stream_in import STREAM
 from eventcodec._apis.request_in import one_by_one
-
-if TYPE_CHECKING:
-    from eventcodec._apis.request_format import RequestFormat
-
-
-def _request_format(vendor: str | None) -> RequestFormat | None:
-    from eventcodec._apis.converse.request_out import FORMAT
-
-    return FORMAT
-
 
 CONVERSE = Api(
     name=request_in.API,
@@ -27,7 +15,6 @@ CONVERSE = Api(
     read_ending=request_in.read_ending,
     is_request=request_in.is_request,
     read_request=request_in.read_request,
-    request_format=_request_format,
     names_model=False,
     wordings=WORDINGS,
 )

@@ -2,23 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from eventcodec._apis.base import Api
 from eventcodec._apis.gemini import request_in
 from eventcodec._apis.gemini.errors import WORDINGS, read_error
 from eventcodec._apis.gemini.parts import API
 from eventcodec._apis.gemini.stream_in import STREAM
-
-if TYPE_CHECKING:
-    from eventcodec._apis.request_format import RequestFormat
-
-
-def _request_format(vendor: str | None) -> RequestFormat | None:
-    from eventcodec._apis.gemini.request_out import FORMAT
-
-    return FORMAT
-
 
 GEMINI = Api(
     name=API,
@@ -27,7 +15,6 @@ GEMINI = Api(
     read_ending=request_in.read_ending,
     is_request=request_in.is_request,
     read_request=request_in.read_request,
-    request_format=_request_format,
     rank=1,
     has_servers=True,
     disowned_reasons=request_in.DISOWNED,
