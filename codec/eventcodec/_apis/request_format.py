@@ -95,6 +95,15 @@ class RequestFormat(ABC):
         """Raises `ReplayError` for a block that has no form, which the rules never leave."""
 
     @abstractmethod
+    def write_tool(self, tool: Tool) -> JsonObject: ...
+
+    def write_tools(self, tools: list[Tool | Native]) -> list[JsonObject]:
+        """A `Native` is in this API's spelling already."""
+        return [
+            copy(tool.data) if isinstance(tool, Native) else self.write_tool(tool) for tool in tools
+        ]
+
+    @abstractmethod
     def write_settings(
         self, settings: Settings, tools: list[Tool | Native], model: Origin
     ) -> JsonObject:

@@ -113,15 +113,14 @@ class AnthropicRequests(RequestFormat):
             temperature=settings.temperature,
             top_p=settings.top_p,
             stop_sequences=list(settings.stop),
-            tools=[self._write_tool(tool) for tool in tools],
+            tools=self.write_tools(tools),
             tool_choice=choice,
         )
 
-    def _write_tool(self, tool: Tool | Native) -> Any:
-        if isinstance(tool, Native):
-            return copy(tool.data)
-        typed = those_set(name=tool.name, description=tool.description, input_schema=tool.schema)
-        return self.fields_of(tool) | copy(typed)
+    def write_tool(self, tool: Tool) -> JsonObject:
+        return self.fields_of(tool) | those_set(
+            name=tool.name, description=tool.description, input_schema=copy(tool.schema)
+        )
 
     def write_block(self, block: Any) -> JsonObject:
         written = self._write_typed_fields(block)

@@ -95,13 +95,11 @@ class ChatRequests(RequestFormat):
             temperature=settings.temperature,
             top_p=settings.top_p,
             stop=list(settings.stop),
-            tools=[self._write_tool(tool) for tool in tools],
+            tools=self.write_tools(tools),
             tool_choice=choice,
         )
 
-    def _write_tool(self, tool: Tool | Native) -> Any:
-        if isinstance(tool, Native):
-            return copy(tool.data)
+    def write_tool(self, tool: Tool) -> JsonObject:
         return {"type": "function", "function": self.fields_of(tool) | write_function(tool)}
 
     def write_turn(self, role: str, blocks: Iterable[Any], members: Fields | None) -> list[Any]:

@@ -106,14 +106,12 @@ class ConverseRequests(RequestFormat):
             topP=settings.top_p,
             stopSequences=list(settings.stop),
         )
-        config = those_set(tools=[self._write_tool(tool) for tool in tools], toolChoice=choice)
+        config = those_set(tools=self.write_tools(tools), toolChoice=choice)
         return those_set(
             inferenceConfig=inference, toolConfig=config, additionalModelRequestFields=model_fields
         )
 
-    def _write_tool(self, tool: Tool | Native) -> Any:
-        if isinstance(tool, Native):
-            return copy(tool.data)
+    def write_tool(self, tool: Tool) -> JsonObject:
         schema = {"json": copy(tool.schema)}
         typed = those_set(name=tool.name, description=tool.description, inputSchema=schema)
         return {"toolSpec": self.fields_of(tool) | typed}

@@ -98,7 +98,7 @@ class GeminiRequests(RequestFormat):
     def write_settings(
         self, settings: Settings, tools: list[Tool | Native], model: Origin
     ) -> JsonObject:
-        functions = [self._declare(tool) for tool in tools if isinstance(tool, Tool)]
+        functions = [self.write_tool(tool) for tool in tools if isinstance(tool, Tool)]
         groups = [{"functionDeclarations": functions}] if functions else []
         groups += [copy(tool.data) for tool in tools if isinstance(tool, Native)]
         choice: Any = settings.tool_choice
@@ -118,7 +118,7 @@ class GeminiRequests(RequestFormat):
             generationConfig=generation,
         )
 
-    def _declare(self, tool: Tool) -> JsonObject:
+    def write_tool(self, tool: Tool) -> JsonObject:
         return self.fields_of(tool) | those_set(
             name=tool.name, description=tool.description, parametersJsonSchema=copy(tool.schema)
         )

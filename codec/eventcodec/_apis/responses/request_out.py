@@ -101,15 +101,13 @@ class ResponsesRequests(RequestFormat):
             max_output_tokens=settings.max_tokens,
             temperature=settings.temperature,
             top_p=settings.top_p,
-            tools=[self._write_tool(tool) for tool in tools],
+            tools=self.write_tools(tools),
             tool_choice={"type": "function", "name": choice.name}
             if type(choice) is Tool
             else choice,
         )
 
-    def _write_tool(self, tool: Tool | Native) -> Any:
-        if isinstance(tool, Native):
-            return copy(tool.data)
+    def write_tool(self, tool: Tool) -> JsonObject:
         # Left out, `strict` acts as true, which makes every optional argument required.
         function = {"type": "function", **write_function(tool), "strict": False}
         return without_nulls(function | self.fields_of(tool))
