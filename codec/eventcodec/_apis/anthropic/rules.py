@@ -25,6 +25,7 @@ from eventcodec._repairs import (
     citations,
     media,
     replies,
+    selection,
     server_tools,
     signatures,
     tool_blocks,
@@ -58,20 +59,9 @@ RESPONSE_ONLY = ("parsed_output", "partial_json")
 def rules_for(target: Target) -> list[Rule]:
     points = cache.CacheControl(API)
     return [
-        # Which replies go back.
-        replies.FailedReplies(target),
-        replies.ReplyPieces(target),
-        untyped.Retyping(target),
-        replies.Takeovers(target),
-        server_tools.OpenServerCalls(target),
-        alternation.Instructions(target),
-        media.ReplyMedia(target),
-        # Which blocks go.
-        untyped.Natives(target),
-        server_tools.ServerWork(target),
-        media.MediaForms(target, carries_media),
-        citations.Citations(target),
-        signatures.Issuers(target, lambda block, _: carries_signature(block)),
+        # What goes back.
+        *selection.which_replies(target, has_server_calls=True),
+        *selection.which_blocks(target, carries_media, lambda block, _: carries_signature(block)),
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.

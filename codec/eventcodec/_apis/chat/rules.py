@@ -25,9 +25,8 @@ from eventcodec._repairs import (
     cache,
     citations,
     media,
-    replies,
+    selection,
     sequence,
-    server_tools,
     signatures,
     tool_blocks,
     untyped,
@@ -58,19 +57,9 @@ def rules_for(target: Target) -> list[Rule]:
     facts, server = target.facts, target.model.server
     is_claude = target.model.vendor == "anthropic"
     return [
-        # Which replies go back.
-        replies.FailedReplies(target),
-        replies.ReplyPieces(target),
-        untyped.Retyping(target),
-        replies.Takeovers(target),
-        alternation.Instructions(target),
-        media.ReplyMedia(target),
-        # Which blocks go.
-        untyped.Natives(target),
-        server_tools.ServerWork(target),
-        media.MediaForms(target, carries_media),
-        citations.Citations(target),
-        signatures.Issuers(target, partial(_carries_state, target.model)),
+        # What goes back.
+        *selection.which_replies(target),
+        *selection.which_blocks(target, carries_media, partial(_carries_state, target.model)),
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.

@@ -22,7 +22,7 @@ from eventcodec._repairs import (
     media,
     placeholders,
     replies,
-    server_tools,
+    selection,
     signatures,
     tool_blocks,
     untyped,
@@ -48,20 +48,9 @@ from eventcodec.message import (
 def rules_for(target: Target) -> list[Rule]:
     points = CachePoints()
     return [
-        # Which replies go back.
-        replies.FailedReplies(target),
-        replies.ReplyPieces(target),
-        untyped.Retyping(target),
-        replies.Takeovers(target),
-        server_tools.OpenServerCalls(target),
-        alternation.Instructions(target),
-        media.ReplyMedia(target),
-        # Which blocks go.
-        untyped.Natives(target),
-        server_tools.ServerWork(target),
-        media.MediaForms(target, carries_media),
-        citations.Citations(target),
-        signatures.Issuers(target, lambda block, _: is_reasoning(block)),
+        # What goes back.
+        *selection.which_replies(target, has_server_calls=True),
+        *selection.which_blocks(target, carries_media, lambda block, _: is_reasoning(block)),
         signatures.BoundPrefix(target),
         signatures.Resets(target),
         # In what form.

@@ -14,12 +14,10 @@ from eventcodec._apis.request_in import MADE_UP
 from eventcodec._mediatypes import TEXT_FORMATS, mime_type_of
 from eventcodec._models import split_model_id
 from eventcodec._repairs import (
-    alternation,
     citations,
     media,
-    replies,
+    selection,
     sequence,
-    server_tools,
     signatures,
     tool_blocks,
     untyped,
@@ -48,19 +46,9 @@ _BASE64 = re.compile(r"[A-Za-z0-9+/_-]++=*")
 
 def rules_for(target: Target) -> list[Rule]:
     return [
-        # Which replies go back.
-        replies.FailedReplies(target),
-        replies.ReplyPieces(target),
-        untyped.Retyping(target),
-        replies.Takeovers(target),
-        alternation.Instructions(target),
-        media.ReplyMedia(target),
-        # Which blocks go.
-        untyped.Natives(target),
-        server_tools.ServerWork(target),
-        media.MediaForms(target, carries_media),
-        citations.Citations(target),
-        signatures.Issuers(target, _carries_state),
+        # What goes back.
+        *selection.which_replies(target),
+        *selection.which_blocks(target, carries_media, _carries_state),
         signatures.Resets(target),
         # In what form.
         untyped.MessageFields(target, None),

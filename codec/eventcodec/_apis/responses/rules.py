@@ -18,12 +18,11 @@ from eventcodec._apis.responses.request_in import IMPORTED, MESSAGE_NUMBER, OUTP
 from eventcodec._mediatypes import mime_type_of, type_of_name
 from eventcodec._models import split_model_id
 from eventcodec._repairs import (
-    alternation,
     citations,
     media,
     replies,
+    selection,
     sequence,
-    server_tools,
     signatures,
     tool_blocks,
     untyped,
@@ -63,20 +62,11 @@ _OPENAIS = (*_OPENAIS_OWN, "copilot")  # That one puts ids of its own in place o
 
 def rules_for(target: Target) -> list[Rule]:
     server = target.model.server
+    carries = partial(carries_media, any_document=server in _OPENAIS)
     return [
-        # Which replies go back.
-        replies.FailedReplies(target),
-        replies.ReplyPieces(target),
-        untyped.Retyping(target),
-        replies.Takeovers(target),
-        alternation.Instructions(target),
-        media.ReplyMedia(target),
-        # Which blocks go.
-        untyped.Natives(target),
-        server_tools.ServerWork(target),
-        media.MediaForms(target, partial(carries_media, any_document=server in _OPENAIS)),
-        citations.Citations(target),
-        signatures.Issuers(target, lambda block, _: type(block) is Reasoning),
+        # What goes back.
+        *selection.which_replies(target),
+        *selection.which_blocks(target, carries, lambda block, _: type(block) is Reasoning),
         signatures.Resets(target),
         # In what form.
         untyped.MessageFields(target, partial(_is_sent, server)),
