@@ -28,6 +28,11 @@ MESSAGES = {
         'Unknown parameter in system[1].cachePoint: "ttl", must be one of: type',
         'Missing required parameter in messages[0].content[0].document: "format"',
     ],
+    "failed_tool_call": [
+        "Tool choice is required, but model did not call a tool",
+        "Failed to call a function. Please adjust your prompt.",
+        "Tool call validation failed: attempted to call tool 'f' which was not in request.tools",
+    ],
     "context_overflow": [
         "prompt is too long: 201000 tokens > 200000 maximum",
         "input length and `max_tokens` exceed context limit: 190000 + 32000 > 200000",
@@ -255,15 +260,14 @@ RECORDED = {
     "missing-state": "missing_state",
     "o1-mini-role": "system_role_unsupported",
     "role": "invalid_role",
-    "tool-use-failed": None,  # The model's output was at fault, not the history.
+    "tool-use-failed": "failed_tool_call",
 }
 
 
 @pytest.mark.parametrize("path", recordings("rejections/**/*.json"))
 def test_recorded_rejections(path):
     expected = next(kind for part, kind in RECORDED.items() if part in path.name)
-    diagnosis = ec.diagnose(json.loads(path.read_bytes())["body"])
-    assert (diagnosis and diagnosis.kind) == expected
+    assert ec.diagnose(json.loads(path.read_bytes())["body"]).kind == expected
 
 
 def bodies_that_the_fake_rejects():
@@ -335,7 +339,9 @@ def test_an_httpx_exception_whose_body_is_read_or_not(rejecting):
 
 def test_errors_inside_a_stream():
     coded = anthropic_body("new wording", details={"error_code": "compaction_block_ambiguous"})
+    refused = {"error": {"code": "tool_use_failed", "message": "new wording"}}
     for api, body, kind in (
+        ("chat", f"event: error\ndata: {json.dumps(refused)}\n\n".encode(), "failed_tool_call"),
         ("converse", wire.exception("validationException", BOUND), "bound_signature"),
         ("anthropic", wire.sse(coded), "misplaced_compaction"),
     ):
@@ -355,7 +361,6 @@ def test_other_errors_have_no_diagnosis():
         ec.ServiceError("throttlingException", "Too many tokens, please wait"),
         "This request would exceed the rate limit of 30,000 input tokens per minute",
         "This model doesn't support the temperature field.",
-        {"error": {"code": "tool_use_failed", "message": "model did not call a tool"}},
         {"message": "Access denied", "request": {"message": "why is my prompt is too long?"}},
         {"error": {"code": 400, "message": None}},
         loop,

@@ -234,7 +234,7 @@ def test_a_rejected_request_is_repaired_or_else_diagnosed(path):
     case = json.loads(path.read_bytes())
     body = case["request"]
     if body is None or any(part in path.name for part in UNREPAIRED):
-        assert (ec.diagnose(case["body"]) is None) == ("tool-use-failed" in path.name)
+        assert ec.diagnose(case["body"]) is not None
     elif ec.diagnose(case["body"]).kind == "invalid_role":
         with pytest.raises(ec.ProtocolError, match="role"):
             written_again(body, *target_of(path, body))

@@ -12,6 +12,7 @@ from eventcodec._apis.registry import APIS
 # Where a message fits two of these, the earlier one wins.
 RejectionKind = Literal[
     "outdated_botocore",
+    "failed_tool_call",
     "context_overflow",
     "too_much_media",
     "request_too_large",

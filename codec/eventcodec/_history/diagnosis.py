@@ -165,6 +165,12 @@ _DIAGNOSES = (
     ),
     # Tools
     Diagnosis(
+        "failed_tool_call",
+        "The history is sound, but the server refused the model's reply: it has a malformed call, "
+        "or lacks a required one. The error's failed_generation has what the model wrote. Send "
+        "the request again, or append a user message that says what was wrong.",
+    ),
+    Diagnosis(
         "missing_tool_result",
         f"A call has no result where one must be. {_REPLAY} puts results first, answers an open "
         "call with an error that says its outcome is unknown, and withholds an open server call.",

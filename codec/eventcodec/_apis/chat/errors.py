@@ -54,6 +54,12 @@ def _is_status(name: str) -> bool:
 
 
 WORDINGS: Wordings = {
+    "failed_tool_call": (
+        "tool_use_failed",
+        "Failed to call a function",
+        "Tool call validation failed",
+        "Tool choice is required, but model did not call a tool",
+    ),
     "context_overflow": (
         "context_length_exceeded",
         "too_many_prompt_tokens",
