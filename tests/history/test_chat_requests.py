@@ -133,6 +133,33 @@ def test_geminis_signature_stays_on_its_call_and_is_withheld_from_gpt():
     assert b"extra_content" not in to(GPT, reply, answers(reply)).json()
 
 
+def signed_by_gemini(**origin):
+    signed = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
+    return from_chat(
+        {"content": "x", **signed}, call_piece(0, "a", "lookup", "{}", **signed), **origin
+    )
+
+
+@pytest.mark.parametrize(
+    ("model", "server"),
+    [("openai/gpt-oss-120b", "groq"), ("gemma2-9b-it", "groq"), ("qwen3", "ollama"), (GPT, None)],
+)
+def test_a_signature_of_unknown_origin_is_withheld_from_what_is_not_gemini(model, server):
+    reply = signed_by_gemini(model=None)
+    request = to(model, reply, answers(reply), server=server)
+    assert b"c2ln" not in request.json()
+    assert rules(request) == [("foreign-reasoning", 1)] * 2
+
+
+@pytest.mark.parametrize(
+    ("writer", "model", "server"),
+    [(None, GEMINI, "google"), (None, "my-alias", "mine"), (GPT, GPT, "mine")],
+)
+def test_a_signature_goes_back_to_what_may_be_gemini(writer, model, server):
+    reply = signed_by_gemini(model=writer, server=writer and server)
+    assert to(model, reply, answers(reply), server=server).json().count(b"c2ln") == 2
+
+
 def test_an_image_in_a_result_follows_the_last_tool_message():
     messages = to(GPT, asst(call("a"), call("b")), user(result("a", PNG), result("b"))).messages
     assert [each.get("tool_call_id") for each in messages[2:]] == ["a", "b", None]

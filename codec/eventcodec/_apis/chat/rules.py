@@ -94,7 +94,7 @@ def rules_for(target: Target) -> list[Rule]:
 
 # Servers and models
 
-# Where each server takes reasoning. Any other gets it back in the field that it came in.
+# The one field in which each server takes state. Any other gets it back where it came.
 _FIELDS: dict[str | None, str] = {
     **dict.fromkeys(("deepseek", "moonshot", "zai"), USUAL_FIELD),
     **dict.fromkeys(("groq", "cerebras"), "reasoning"),
@@ -196,19 +196,30 @@ def carries_media(medium: Media) -> bool:
 
 
 def _carries_state(model: Origin, block: Any, turn: Turn) -> bool:
-    is_claude = model.vendor == "anthropic"
-    if type(block) is Text:  # A message has a place for one signature.
-        signed = (each for each in reversed(turn.blocks) if type(each) is Text and each.signature)
-        return not is_claude and block is next(signed)
     if not is_reasoning(block):
-        return not is_claude and type(block) is ToolCall
+        return _may_be_gemini(model, turn.origin) and _has_place_for_signature(block, turn)
     if type(block) is RedactedReasoning and as_text(block.data) is None:
         return False
-    if is_claude and model.server in _GATEWAYS:
+    if model.vendor == "anthropic" and model.server in _GATEWAYS:
         return True
     field = members_of(block, API).get("field")
     is_own = turn.origin.server in (None, model.server)
     return is_own and field is not None and field == _FIELDS.get(model.server, field)
+
+
+def _may_be_gemini(model: Origin, writer: Origin) -> bool:
+    """Only Gemini signs text and calls, but a proxy may give it another vendor's model's name."""
+    if model.server in _FIELDS or model.vendor == "anthropic":
+        return False
+    return model.vendor in ("google", None, writer.vendor)
+
+
+def _has_place_for_signature(block: Any, turn: Turn) -> bool:
+    """Each call has one, and the message one for all its text."""
+    if type(block) is not Text:
+        return type(block) is ToolCall
+    signed = (each for each in reversed(turn.blocks) if type(each) is Text and each.signature)
+    return block is next(signed)
 
 
 _PREFILL_MARKS = ("prefix", "partial")  # Mistral's and DeepSeek's; Kimi's and Qwen's.
