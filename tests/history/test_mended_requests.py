@@ -139,6 +139,13 @@ def test_calls_end_the_message_for_models_that_insist(api):
     assert sketch(sent(history, api))[1][1:] == ("one", "call(a)", "two")
 
 
+@both_apis
+def test_text_stays_after_a_call_that_signed_reasoning_follows(api):
+    reply = asst(call("a"), "two", think("x", "s"), model="claude-opus-5-5", api=api)
+    made = sent([GO, reply, user(result("a"))], api, "claude-opus-5-5")
+    assert (sketch(made)[1][1:], made.repairs) == (("call(a)", "two", "think(x,s)"), [])
+
+
 @pytest.mark.parametrize("model", ["kimi-k2.5", "deepseek-v4"])
 def test_reasoning_that_a_model_requires_is_sent_by_default(model):
     def reply(*blocks, writer=model):

@@ -134,6 +134,8 @@ def test_newer_claude_models_take_no_text_after_the_calls(model, fragment):
     assert fragment in anthropic(Q, asst("one", USE, "two"), user(ANSWER), model=model)
     assert fragment in converse(Q, asst("one", call(), "two"), user(result()), model=model)
     assert anthropic(Q, asst("one", "two", USE), user(ANSWER), model=model) == "accepted"
+    assert fragment in anthropic(Q, asst(THINKING, USE, "two"), user(ANSWER), model=model)
+    assert anthropic(Q, asst(USE, THINKING, "two"), user(ANSWER), model=model) == "accepted"
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import dropwhile, pairwise
 
 from eventcodec.testing._prompt import (
     REASONING,
@@ -218,11 +218,14 @@ def _repeated_ids(calls: Iterable[CallPart]) -> Iterator[str]:
 
 
 def _no_text_follows_the_calls(prompt: Prompt) -> Iterator[str]:
+    """Reasoning after a call must come back where it was, and so must the text around it."""
     if not prompt.model.is_claude_from((5, 0), opus=(4, 8)):
         return
     for turn in prompt.turns:
         calls = [call.id for call in turn.find(CallPart) if call.kind == "call"]
-        if calls and turn.of_kind("call", "text")[-1].kind == "text":
+        kinds = dropwhile(lambda kind: kind != "call", (part.kind for part in turn.parts))
+        is_pinned = any(kind in REASONING for kind in kinds)
+        if calls and not is_pinned and turn.of_kind("call", "text")[-1].kind == "text":
             yield _unanswered(turn, ", ".join(calls))
 
 
