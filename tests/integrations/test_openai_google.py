@@ -8,6 +8,7 @@ import httpx2
 import openai
 import pytest
 from google import genai
+from google.oauth2.credentials import Credentials
 
 import eventcodec as ec
 from eventcodec.testing import Drop, Reply
@@ -54,7 +55,7 @@ class Mock:
         if self.api == "gemini":
             name = "httpx_async_client" if asynchronous else "httpx_client"
             http = {"base_url": url, name: self._http(httpx, asynchronous)}
-            client = genai.Client(api_key="dummy", http_options=http, **options)
+            client = genai.Client(http_options=http, **{"api_key": "dummy"} | options)
             self._owner = client  # It closes its transports when it is collected.
             return client.aio if asynchronous else client
         kind = openai.AsyncOpenAI if asynchronous else openai.OpenAI
@@ -89,6 +90,11 @@ def send(client, request, **fields):
     with ec.send(client, request, **fields) as reply:
         list(reply)
     return reply.message
+
+
+async def asend(client, request):
+    async with ec.asend(client, request) as reply:
+        return await reply.finish()
 
 
 # Sources
@@ -210,14 +216,8 @@ def test_send_posts_the_request_and_fills_in_the_origin(api, asynchronous):
     mock = Mock(api)
     tool = ec.Tool("lookup", "Looks up", {"properties": {"snake_case": {"type": "string"}}})
     request = ec.replay(HISTORY, api, MODELS[api], system="Be brief.", tools=[tool], max_tokens=99)
-
-    async def asend():
-        async with ec.asend(mock.client(True), request) as reply:
-            async for _ in reply:
-                pass
-        return reply.message
-
-    message = asyncio.run(asend()) if asynchronous else send(mock.client(), request)
+    client = mock.client(asynchronous)
+    message = asyncio.run(asend(client, request)) if asynchronous else send(client, request)
     assert message == expected(api, server="google" if api == "gemini" else "openai")
     ours, sent = (ec.parse_request(body, api, None) for body in (request.json(), mock.sent()))
     assert (sent.history, sent.options) == (ours.history, ours.options)
@@ -272,6 +272,29 @@ def test_azure_gets_its_deployment_in_the_path():
     message = send(mock.azure(), ec.replay(HISTORY, "chat", "my-deployment", server="azure"))
     assert mock.requests[0].url.path == "/openai/deployments/my-deployment/chat/completions"
     assert message.origin == ec.Origin("chat", "my-deployment", "openai", "azure")
+
+
+def test_googles_client_gets_the_contents_as_they_are_already_encoded():
+    mock, request = Mock("gemini"), ec.replay(HISTORY, "gemini", GEMINI)
+    send(mock.client(), request)
+    assert mock.requests[0].content.endswith(request.json().removeprefix(b"{"))
+
+
+def test_googles_extra_body_may_add_a_member_or_replace_the_contents():
+    mock, request = Mock("gemini"), ec.replay(HISTORY, "gemini", GEMINI)
+    for extra in ({"k": 1}, {"contents": [{"parts": [{"text": "Other"}]}]}):
+        send(mock.client(), request, config={"http_options": {"extra_body": extra}})
+        assert mock.sent().items() >= ({"contents": request.messages} | extra).items()
+
+
+@pytest.mark.parametrize("asynchronous", [False, True])
+def test_vertex_gets_the_contents_from_a_client_with_credentials(asynchronous):
+    mock, request = Mock("gemini"), ec.replay(HISTORY, "gemini", GEMINI, server="vertex")
+    account = {"project": "p", "location": "global", "credentials": Credentials("dummy")}
+    client = mock.client(asynchronous, vertexai=True, api_key=None, **account)
+    message = asyncio.run(asend(client, request)) if asynchronous else send(client, request)
+    assert message == expected("gemini", server="vertex")
+    assert mock.sent()["contents"] == request.messages
 
 
 def test_parts_that_googles_sdk_does_not_know_come_and_go():

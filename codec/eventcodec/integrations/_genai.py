@@ -12,8 +12,11 @@ from typing import Any, NoReturn
 
 from google.genai.models import Models
 
-from eventcodec._apis.request_format import JsonObject
+from eventcodec._apis.gemini.request_out import FORMAT
+from eventcodec._apis.members import without
+from eventcodec._apis.request_format import JsonObject, body_with_messages
 from eventcodec._history.request import Request
+from eventcodec._repairs.surrogates import well_formed
 from eventcodec.integrations._call import Call, check_api, model_for, server_for
 
 
@@ -23,10 +26,16 @@ def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
     own = "vertex" if http.vertexai else "google"
     # Any other name is a gateway's, which a client of either kind may be pointed at.
     server = server_for(request, own if request.server in (None, "google", "vertex") else None)
-    params = request.params(**fields)
-    method, path, body, options = _rehearse(http, params | {"contents": "."})
-    built = http._build_request(method, path, body | {"contents": params["contents"]}, options)
-    post = http._async_request if hasattr(client, "__aenter__") else http._request
+    is_async, written = hasattr(client, "__aenter__"), request._written()
+    params = FORMAT.params(written._replace(messages=lambda: ["."]), well_formed(fields))
+    method, path, body, options = _rehearse(http, params)
+    built = http._build_request(method, path, without(body, ("contents",)), options)
+    # On Vertex the synchronous client takes no bytes. Anywhere, `extra_body` may replace a member.
+    if (http.vertexai and not is_async) or "contents" in built.data:
+        built.data = {"contents": request.messages} | built.data
+    else:
+        built.data = body_with_messages(written, built.data)
+    post = http._async_request if is_async else http._request
     return Call(model, partial(post, built, options, True), attrgetter("response_stream"), server)
 
 
