@@ -118,7 +118,7 @@ class Transcript:
         while turns:
             batch = turns[:_BATCH]
             del turns[:_BATCH]
-            self._sort(self._pass.run(batch, False), self._leading, self._sent.turns)
+            self._sort(self._pass.run(batch), self._leading, self._sent.turns)
 
     def _start(self) -> None:
         self._pass = Pass(self._terms.format.rules(self._target))
@@ -139,11 +139,11 @@ class Transcript:
 
     def end(self, may_resume: bool) -> Outcome:
         """End a request after all that has been taken."""
-        rules = self._pass.fork() if may_resume else self._pass
+        held, repairs = self._pass.end(may_resume)
         leading = self._leading.copy()
         ending: list[Message | Turn] = []
-        self._sort(rules.run([], True), leading, ending)
-        return Outcome(leading, SentMessages(self._sent, ending), self._repairs + rules.repairs())
+        self._sort(held, leading, ending)
+        return Outcome(leading, SentMessages(self._sent, ending), self._repairs + repairs)
 
     def _sort(self, turns: list[Turn], leading: list[Turn], others: list[Message | Turn]) -> None:
         sent = self._sent

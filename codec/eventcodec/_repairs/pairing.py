@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
+from functools import cache
 from hashlib import sha256
 from typing import Any
 
@@ -19,6 +20,17 @@ from eventcodec.message import ToolCall, ToolResult
 
 # For each id of a reply's calls as stored, the ids that are sent and unanswered, last first.
 Awaited = dict[str, list[str]]
+
+
+@cache
+def _id_pattern(form: str, punctuation: str, longest: int) -> re.Pattern[str]:
+    patterns = {
+        "api": f"[A-Za-z0-9{re.escape(punctuation)}]{{1,{longest}}}",
+        "plain": f"[A-Za-z0-9_-]{{1,{longest}}}",
+        "nine": "[A-Za-z0-9]{9}",
+        "numbered": "functions[.][A-Za-z0-9_-]+:[0-9]+",
+    }
+    return re.compile(patterns[form])
 
 
 class Pairing(Rule):
@@ -41,13 +53,7 @@ class Pairing(Rule):
         has_call_elsewhere: Callable[[ToolResult], bool] | None = None,
     ) -> None:
         super().__init__(target)
-        patterns = {
-            "api": f"[A-Za-z0-9{re.escape(punctuation)}]{{1,{longest}}}",
-            "plain": f"[A-Za-z0-9_-]{{1,{longest}}}",
-            "nine": "[A-Za-z0-9]{9}",
-            "numbered": "functions[.][A-Za-z0-9_-]+:[0-9]+",
-        }
-        self._is_legal_id = re.compile(patterns[target.facts.tool_ids]).fullmatch
+        self._is_legal_id = _id_pattern(target.facts.tool_ids, punctuation, longest).fullmatch
         self._has_call_elsewhere = has_call_elsewhere
         self._keeps_open = keeps_open
         self._longest = longest

@@ -32,3 +32,13 @@ cdef class BlockRule(TurnRule):
     cdef bint _fit_blocks(self, list blocks, long kinds, object place, Turn turn) except -1
 
     cpdef fit(self, object block, object place, Turn turn)
+
+@cython.final
+cdef class Pass:
+    cdef list _rules
+
+    @cython.locals(rule=Rule)
+    cpdef list run(self, list turns)
+
+    @cython.locals(rule=Rule, turns=list, repairs=list, has_work=bint)
+    cpdef tuple end(self, bint may_resume)

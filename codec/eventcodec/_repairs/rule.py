@@ -175,21 +175,25 @@ class Pass:
     def __init__(self, rules: list[Rule]) -> None:
         self._rules = rules
 
-    def run(self, turns: list[Turn], final: bool) -> list[Turn]:
+    def run(self, turns: list[Turn]) -> list[Turn]:
         """Take the next turns, and give those that are now settled."""
         for rule in self._rules:
-            turns = rule.run(turns, final)
+            turns = rule.run(turns, False)
         return turns
 
-    def fork(self) -> Pass:
-        """A pass that can end a request, while this one waits for more of the history."""
-        rules = self._rules
-        # Ending a request gives no work to those before the first that holds a turn.
-        idle = next((index for index, rule in enumerate(rules) if rule.held), len(rules))
-        return Pass(rules[:idle] + [rule.fork() for rule in rules[idle:]])
+    def end(self, may_resume: bool) -> tuple[list[Turn], list[Repair]]:
+        """The turns that were held back, and all the repairs.
 
-    def repairs(self) -> list[Repair]:
+        With `may_resume`, copies of the rules do the work, and the pass can take more turns.
+        """
+        turns: list[Turn] = []
         repairs: list[Repair] = []
+        has_work = False  # There is none before the first rule that holds a turn.
         for rule in self._rules:
+            if has_work or rule.held:
+                has_work = True
+                if may_resume:
+                    rule = rule.fork()
+                turns = rule.run(turns, True)
             repairs += rule.repairs
-        return repairs
+        return turns, repairs

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 from itertools import accumulate
 from typing import Literal, Protocol
 
@@ -83,16 +84,22 @@ class Spans:
 
     def __init__(self, spans: Sequence[tuple[int, int]]) -> None:
         self.spans = spans
-        self._ends = [end for _, end in spans]
-        starts = [start for start, _ in reversed(spans)]
-        self._earliest = [*accumulate(starts, min, initial=sys.maxsize)][::-1]
+
+    @cached_property
+    def _ends(self) -> list[int]:
+        return [end for _, end in self.spans]
+
+    @cached_property
+    def _earliest(self) -> list[int]:
+        starts = [start for start, _ in reversed(self.spans)]
+        return [*accumulate(starts, min, initial=sys.maxsize)][::-1]
 
     def reach(self, position: int) -> int:
         """The first position that any entry from `position` on covers."""
         return self._earliest[bisect_left(self._ends, position)]
 
     def covers(self, position: int) -> bool:
-        return self.reach(position) <= position
+        return bool(self.spans) and self.reach(position) <= position
 
     def first_to_cover(self, position: int) -> int:
         """The position of the earliest entry that covers a covered one."""
