@@ -87,7 +87,7 @@ class RequestFormat(ABC):
         return native
 
     @abstractmethod
-    def rules(self, target: Target) -> list[Rule]:
+    def rules_for(self, target: Target) -> list[Rule]:
         """The rules that make a history a request, in the order in which they run."""
 
     @abstractmethod

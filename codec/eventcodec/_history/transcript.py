@@ -121,7 +121,7 @@ class Transcript:
             self._sort(self._pass.run(batch), self._leading, self._sent.turns)
 
     def _start(self) -> None:
-        self._pass = Pass(self._terms.format.rules(self._target))
+        self._pass = Pass(self._terms.format.rules_for(self._target))
         self._sent = Sent(self._terms.format)
         self._leading: list[Turn] = []
         self._repairs: list[Repair] = []

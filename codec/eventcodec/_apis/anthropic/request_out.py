@@ -32,8 +32,6 @@ from eventcodec._apis.request_format import (
 from eventcodec._jsontext import write_json
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described, words_of
-from eventcodec._repairs.rule import Rule
-from eventcodec._repairs.target import NativeInfo, Target
 from eventcodec._tools import Settings, Tool
 from eventcodec.errors import ArgumentError, ReplayError
 from eventcodec.limits import DEPTH_CEILING
@@ -64,17 +62,12 @@ class AnthropicRequests(RequestFormat):
     longest_tool_name = 128
     header_fields: tuple[str, ...] = ("anthropic_beta",)
 
+    describe = staticmethod(rules.describe)
+    retype = staticmethod(rules.retype)
+    rules_for = staticmethod(rules.rules_for)
+
     def facts(self, model: Origin) -> ModelFacts:
         return rules.facts_of(model, False)
-
-    def describe(self, native: Native) -> NativeInfo:
-        return rules.describe(native)
-
-    def retype(self, native: Native) -> Block:
-        return rules.retype(native)
-
-    def rules(self, target: Target) -> list[Rule]:
-        return rules.rules_for(target)
 
     def wrapped_body(self, request: Written, fields: JsonObject) -> bytes:
         if any(_has_reference(message["content"]) for message in request.messages()):

@@ -30,8 +30,6 @@ from eventcodec._jsontext import write_json
 from eventcodec._mediatypes import as_text, mime_type_of
 from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described
-from eventcodec._repairs.rule import Rule
-from eventcodec._repairs.target import NativeInfo, Target
 from eventcodec._tools import Settings, Tool
 from eventcodec.errors import ReplayError, ToolInputError
 from eventcodec.limits import DEPTH_CEILING
@@ -62,14 +60,11 @@ class ChatRequests(RequestFormat):
     implied_message_fields = frozenset({"role", "created", "service_tier", "system_fingerprint"})
     makes_media = True
 
+    describe = staticmethod(rules.describe)
+    rules_for = staticmethod(rules.rules_for)
+
     def facts(self, model: Origin) -> ModelFacts:
         return rules.facts_of(model)
-
-    def describe(self, native: Native) -> NativeInfo:
-        return rules.describe(native)
-
-    def rules(self, target: Target) -> list[Rule]:
-        return rules.rules_for(target)
 
     def relays_state(self, model: Origin) -> bool:
         return model.vendor in ("anthropic", "google")

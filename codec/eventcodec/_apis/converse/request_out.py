@@ -25,16 +25,12 @@ from eventcodec._apis.request_format import (
     with_model,
 )
 from eventcodec._jsontext import parse_json, write_json
-from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described
-from eventcodec._repairs.rule import Rule
-from eventcodec._repairs.target import NativeInfo, Target
 from eventcodec._tools import Settings, Tool
 from eventcodec.errors import ArgumentError, ReplayError
 from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import (
     NO_EXTRA,
-    Block,
     Citation,
     Json,
     Media,
@@ -57,17 +53,10 @@ class ConverseRequests(RequestFormat):
     implied_fields = frozenset({"type", "status"})
     cites_documents = True
 
-    def facts(self, model: Origin) -> ModelFacts:
-        return rules.facts_of(model)
-
-    def describe(self, native: Native) -> NativeInfo:
-        return rules.describe(native)
-
-    def retype(self, native: Native) -> Block:
-        return rules.retype(native)
-
-    def rules(self, target: Target) -> list[Rule]:
-        return rules.rules_for(target)
+    facts = staticmethod(rules.facts_of)
+    describe = staticmethod(rules.describe)
+    retype = staticmethod(rules.retype)
+    rules_for = staticmethod(rules.rules_for)
 
     def body(self, request: Written, fields: JsonObject) -> bytes:
         members = without(beside_messages(request, fields), ("modelId",))  # That is in the URL.

@@ -26,10 +26,7 @@ from eventcodec._apis.request_format import (
 )
 from eventcodec._jsontext import write_json
 from eventcodec._mediatypes import mime_type_of
-from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described, words_of
-from eventcodec._repairs.rule import Rule
-from eventcodec._repairs.target import NativeInfo, Target
 from eventcodec._tools import Settings, Tool
 from eventcodec.errors import ArgumentError, ReplayError
 from eventcodec.limits import DEPTH_CEILING
@@ -55,26 +52,17 @@ class GeminiRequests(RequestFormat):
     makes_media = True
     chooses_server_tools = False
 
-    def facts(self, model: Origin) -> ModelFacts:
-        return rules.facts_of(model)
-
-    def describe(self, native: Native) -> NativeInfo:
-        return rules.describe(native)
-
-    def rules(self, target: Target) -> list[Rule]:
-        return rules.rules_for(target)
-
-    def tool_name(self, name: str) -> str:
-        return rules.tool_name(name)
+    facts = staticmethod(rules.facts_of)
+    describe = staticmethod(rules.describe)
+    rules_for = staticmethod(rules.rules_for)
+    tool_name = staticmethod(rules.tool_name)
+    echo = staticmethod(rules.echo)
 
     def relays_state(self, model: Origin) -> bool:
         return model.vendor == "google" and model.server in (None, "google", "vertex")
 
     def signs(self, block: Block) -> bool:
         return True
-
-    def echo(self, call: ToolCall) -> JsonObject:
-        return rules.echo(call)
 
     def body(self, request: Written, fields: JsonObject) -> bytes:
         members = beside_messages(request, fields, _prompt(request))

@@ -24,10 +24,7 @@ from eventcodec._apis.responses.items import API, BETWEEN_PARTS, CALL_INPUTS, RE
 from eventcodec._apis.responses.request_in import IMPORTED, MESSAGE_NUMBER, STORED_CALL
 from eventcodec._jsontext import write_json
 from eventcodec._repairs import placeholders
-from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described, source_of
-from eventcodec._repairs.rule import Rule
-from eventcodec._repairs.target import NativeInfo, Target
 from eventcodec._repairs.turn import members_of
 from eventcodec._tools import Settings, Tool
 from eventcodec.errors import ReplayError
@@ -70,20 +67,13 @@ class ResponsesRequests(RequestFormat):
     )
     implied_message_fields = frozenset({"role"})
 
-    def facts(self, model: Origin) -> ModelFacts:
-        return rules.facts_of(model)
-
-    def describe(self, native: Native) -> NativeInfo:
-        return rules.describe(native)
-
-    def rules(self, target: Target) -> list[Rule]:
-        return rules.rules_for(target)
+    facts = staticmethod(rules.facts_of)
+    describe = staticmethod(rules.describe)
+    rules_for = staticmethod(rules.rules_for)
+    echo = staticmethod(rules.echo)
 
     def relays_state(self, model: Origin) -> bool:
         return False  # A router puts an envelope of its own in `encrypted_content`.
-
-    def echo(self, call: ToolCall) -> JsonObject:
-        return rules.echo(call)
 
     def body(self, request: Written, fields: JsonObject) -> bytes:
         return body_with_messages(
