@@ -35,7 +35,8 @@ def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
         client.middleware or is_traced
     ):
         sampling = sampling_in(fields)
-        stand_ins, others = {"model": model, "max_tokens": 1}, without(fields, SAMPLING)
+        stand_ins = {"model": model, "messages": (), "max_tokens": 1}
+        others = without(fields, SAMPLING)
         start = post_encoded(client, _resource(is_beta), request, stand_ins, others, sampling)
     if start is None:
         messages = client.beta.messages if is_beta else client.messages

@@ -18,6 +18,7 @@ from openai import (
     AzureOpenAI,
     OpenAI,
     Stream,
+    omit,
 )
 from openai.resources.chat.completions import Completions
 from openai.resources.responses import Responses
@@ -44,8 +45,9 @@ def prepare(client: Any, request: Request, fields: JsonObject) -> Call:
         fields["stream_options"] = {"include_usage": True, **options}
     start = None
     if passes_body_on(client.__class__, OpenAI, AsyncOpenAI):
-        resource = Completions if is_chat else Responses
-        start = post_encoded(client, resource, request, {"model": model}, fields, {})
+        resource, key = (Completions, "messages") if is_chat else (Responses, "input")
+        stand_ins = {"model": omit, key: omit}  # The SDK would check any others against its types.
+        start = post_encoded(client, resource, request, stand_ins, fields, {})
     if start is None:
         calls = client.chat.completions if is_chat else client.responses
         start = partial(calls.create, **request.params(**fields))

@@ -55,7 +55,7 @@ def post_encoded(
     has no argument for.
     """
     key = find_api(request.api).messages_key
-    path, body, options = _rehearsal(resource)(**{key: (), **stand_ins} | fields)
+    path, body, options = _rehearsal(resource)(**stand_ins | fields)
     members = {name: body[name] for name in fields if name in body and is_given(body[name])}
     extra = merged(options.pop("extra_json", {}), further)
     # The SDK lets `extra_body` replace a member, which `Request.json` refuses to do.
