@@ -135,20 +135,19 @@ class EncoderCore:
         self.losses += self._carriage.losses(message, deliveries)
         if "".join([block.text for block in ordering.shown if type(block) is Text]) != message.text:
             self.losses.append(Loss("text", "the source changed text that was already sent"))
-        reason = self._stop_reason(message, ordering)
+        reason = self._stop_reason(message, ordering.lanes)
         is_in_order = ordering.shown_lanes == [lane for lane in lanes if lane.returned is not None]
         seal = self._carriage.last_seal(self._origin_of(message), deliveries, is_in_order)
         if seal is not None:
             ordering.append(seal)
         return replace(message, content=tuple(ordering.shown)), reason
 
-    def _stop_reason(self, message: Message, ordering: Ordering) -> str:
+    def _stop_reason(self, message: Message, lanes: list[Lane]) -> str:
         writer = self._writer
-        calls = [lane for lane in ordering.lanes if lane.is_client_call()]
+        calls = [lane for lane in lanes if lane.is_client_call()]
         if not all(map(_is_as_sent, calls)):
             raise ProtocolError("the source changed a call that was already sent", retryable=True)
-        is_out_of_tokens = ending_of(message) == "length"
-        if is_out_of_tokens and any(_passes_for_whole(each, ordering) for each in calls):
+        if ending_of(message) == "length" and any(map(_passes_for_whole, calls)):
             raise TruncatedStreamError("the reply ran out of tokens inside a call")
         has_bad_call = not all(map(writer.can_run, message.tool_calls))
         reason = stop_reason_for(message, self._api, writer, has_bad_call)
@@ -192,14 +191,14 @@ def _is_as_sent(lane: Lane) -> bool:
         return False
 
 
-def _passes_for_whole(lane: Lane, ordering: Ordering) -> bool:
+def _passes_for_whole(lane: Lane) -> bool:
     """Whether a client that is told of a token limit would run a call which it cut."""
     sent = lane.returned
     if sent is None or lane.block.runnable:
         return False
     if sent.arguments:
         return is_json_object(sent.arguments, DEPTH_CEILING)
-    return lane is not ordering.lanes[-1] or lane is not ordering.shown_lanes[-1]
+    return not lane.is_cut
 
 
 def _input_of(call: ToolCall) -> bytes:

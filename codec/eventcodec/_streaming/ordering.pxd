@@ -8,7 +8,7 @@ cdef dict _KINDS
 @cython.final
 cdef class Lane:
     cdef readonly object index, kind, delta_kind, block, opened, returned
-    cdef readonly bint is_abandoned
+    cdef readonly bint is_abandoned, is_cut
     cdef bint has_ended, is_queued
     cdef object has_whole_input
     cdef list waiting, pieces, earlier

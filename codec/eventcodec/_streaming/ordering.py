@@ -50,6 +50,7 @@ class Lane:
         self.block: Any = block  # As it was last known.
         self.has_ended = False
         self.is_abandoned = False
+        self.is_cut = False  # Whether it closed as a call that the client must not take for whole.
         self.is_queued = False
         self.has_whole_input: bool | None = None  # Looked at once, when another lane first waits.
         self.waiting: list[str] = []
@@ -254,10 +255,10 @@ class Ordering:
         else:
             text = _joined(lane.pieces)
             shown, returned = self._carriage.closing(_as_sent(lane, text), lane.opened, text)
-            is_cut = lane.is_client_call() and (
+            lane.is_cut = lane.is_client_call() and (
                 lane.is_abandoned or (self._is_final and not writer.can_run(lane.block))
             )
-            writer.close(lane.place, shown, is_cut)
+            writer.close(lane.place, shown, lane.is_cut)
             self.shown[lane.place] = shown
             if not lane.has_sent_citations():
                 lane.returned = returned
