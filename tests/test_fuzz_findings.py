@@ -260,3 +260,9 @@ def test_empty_reasoning_does_not_count_where_a_server_needs_some():
     history = [QUESTION, reply, ec.Message.user(ec.ToolResult("a", "Done"))]
     request = ec.replay(history, "chat", origin.model, tools=[ec.Tool("lookup")])
     assert request.messages[1]["reasoning_content"] == " "
+
+
+def test_from_dict_refuses_an_integer_too_long_for_json():
+    data = ec.to_dict(ec.TextDelta(0, "Hi"))
+    with pytest.raises(ec.StorageError, match="digits"):
+        ec.from_dict(data | {"index": 10**4300})

@@ -95,7 +95,9 @@ def _check_is_json(data: object) -> None:
     elif isinstance(data, str):
         if not is_well_formed(data):
             raise ValueError("a string has a lone surrogate that is not escaped")
-    elif data is not None and not isinstance(data, int):
+    elif isinstance(data, int):
+        str(data)  # Raises where it has more digits than Python writes or reads.
+    elif data is not None:
         raise ValueError(f"expected JSON data, not {excerpt(data)}")
 
 
