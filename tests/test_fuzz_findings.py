@@ -266,3 +266,14 @@ def test_from_dict_refuses_an_integer_too_long_for_json():
     data = ec.to_dict(ec.TextDelta(0, "Hi"))
     with pytest.raises(ec.StorageError, match="digits"):
         ec.from_dict(data | {"index": 10**4300})
+
+
+def test_geminis_reasons_overrule_a_gateways_success():
+    def read(native):
+        last = openai_wire.chunk(openai_wire.call_piece(0, "a", "lookup", "{}"), "tool_calls")
+        last["choices"][0]["native_finish_reason"] = native
+        return ec.read_message(openai_wire.data(last), "chat")
+
+    assert not read("RECITATION").tool_calls[0].runnable
+    with pytest.raises(ec.ServiceError, match="TOO_MANY_TOOL_CALLS"):
+        read("TOO_MANY_TOOL_CALLS")

@@ -18,6 +18,7 @@ from eventcodec._apis.chat.blocks import (
     take_signature,
     with_citations,
 )
+from eventcodec._apis.gemini.request_in import ENDINGS as GEMINI_ENDINGS
 from eventcodec._apis.members import (
     as_object,
     if_kind,
@@ -62,13 +63,19 @@ ENDINGS: dict[str, Ending] = {
     "length": "length",
     "content_filter": "refused",
     # The words of compatible servers, and of the APIs behind gateways.
-    **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence", "STOP"), "finished"),
-    **dict.fromkeys(("model_length", "max_tokens", "max_output_tokens", "MAX_TOKENS"), "length"),
+    **dict.fromkeys(("eos", "eos_token", "end_turn", "stop_sequence"), "finished"),
+    **dict.fromkeys(("model_length", "max_tokens", "max_output_tokens"), "length"),
     "model_context_window_exceeded": "length",
     "tool_use": "tool_calls",
     "abort": "cut",
-    **dict.fromkeys(("sensitive", "refusal", "SAFETY", "PROHIBITED_CONTENT"), "refused"),
+    **dict.fromkeys(("sensitive", "refusal"), "refused"),
+    **{reason: ending for reason, ending in GEMINI_ENDINGS.items() if ending != "failed"},
 }
+FAILURES = (
+    *("error", "network_error", "insufficient_system_resource"),
+    *(reason for reason, ending in GEMINI_ENDINGS.items() if ending == "failed"),
+)
+"""The reasons that are raised as errors, and so end no message."""
 DISOWNED = frozenset({"content_filter", "sensitive"})
 ROLES: Final[dict[str, Role]] = {
     "user": "user",

@@ -24,7 +24,7 @@ from eventcodec._apis.chat.blocks import (
 )
 from eventcodec._apis.chat.calls import Calls
 from eventcodec._apis.chat.errors import openai_error
-from eventcodec._apis.chat.request_in import ENDINGS, is_refusal
+from eventcodec._apis.chat.request_in import ENDINGS, FAILURES, is_refusal
 from eventcodec._apis.chat.usage import take_usage
 from eventcodec._apis.members import (
     as_blob,
@@ -52,10 +52,6 @@ from eventcodec.message import (
 )
 
 _CHUNKS = DeltaDecoder(schemas.Chunk)
-_FAILURES = (
-    *("error", "network_error", "insufficient_system_resource"),
-    *("MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL"),  # Gemini's.
-)
 _SETBACKS: dict[object, str] = {"length": "length", "refused": "content_filter"}
 _DROPPED = (*TRANSPORT, "object", "p")
 _DROPPED_FROM_CHOICE = ("index", "text", "content_filter_results")
@@ -221,8 +217,8 @@ class ChatAssembler(Assembler):
             self._take_pieces(delta, is_whole=delta is message)
         reason = take_optional(choice, "finish_reason", str)
         native = choice.get("native_finish_reason")
-        if choice.get("error") or reason in _FAILURES or native in _FAILURES:
-            code = native if native in _FAILURES else reason
+        if choice.get("error") or reason in FAILURES or native in FAILURES:
+            code = native if native in FAILURES else reason
             stated = {"code": code, "message": "the reply failed", "status_code": 500}
             raise openai_error({"error": choice.get("error") or stated})
         if reason:
