@@ -277,3 +277,20 @@ def test_geminis_reasons_overrule_a_gateways_success():
     assert not read("RECITATION").tool_calls[0].runnable
     with pytest.raises(ec.ServiceError, match="TOO_MANY_TOOL_CALLS"):
         read("TOO_MANY_TOOL_CALLS")
+
+
+def test_a_stop_reason_is_respelled_for_another_family_on_invoke():
+    reply = ec.Message("assistant", "No", ec.Origin("invoke", wire.CLAUDE, "anthropic"), "refusal")
+    body = ec.write_response(reply, "invoke", "amazon.nova-pro-v1:0")
+    assert json.loads(body)["stopReason"] == "content_filtered"
+
+
+@pytest.mark.parametrize("reason", ["length", "future"])
+def test_a_bad_call_never_comes_with_a_reason_that_the_target_does_not_define(reason):
+    source = wire.invoke(openai_wire.chunk(openai_wire.call_piece(0, "a", "lookup"), reason))
+    written = b"".join(ec.transcode(source, "invoke", "invoke", "amazon.nova-pro-v1:0"))
+    try:
+        shown = ec.read_message(written, "invoke")
+    except ec.ServiceError as error:
+        shown = error.partial
+    assert [call.runnable for call in shown.tool_calls] == [False]

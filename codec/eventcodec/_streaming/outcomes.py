@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 
-from eventcodec._apis.registry import ending_of
+from eventcodec._apis.registry import ending_of, find_api
 from eventcodec._apis.rejections import kind_worded
 from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter
 from eventcodec._streaming.failures import service_error_in
@@ -60,8 +60,8 @@ def stop_reason_for(message: Message, api: str, writer: ReplyWriter, has_bad_cal
     ending, own = ending_of(message), message.stop_reason
     reasons = writer.stop_reasons
     if message.complete and own and _stands(message, api, writer):
-        invites_calls = any(own in reasons.get(each, ()) for each in _INVITES_CALLS)
-        if not (has_bad_call and invites_calls):
+        meaning = find_api(writer.spelling).read_ending(message)
+        if not has_bad_call or meaning not in (None, *_INVITES_CALLS):
             return own
     if ending == "cut":
         raise TruncatedStreamError("the reply was cut short")
@@ -79,7 +79,8 @@ def _stands(message: Message, api: str, writer: ReplyWriter) -> bool:
     if source is None:  # It is taken for the target's, unless it is another API's word.
         is_listed = any(message.stop_reason in each for each in writer.stop_reasons.values())
         return is_listed or ending == "failed"
-    return source == api or message.stop_reason in writer.stop_reasons.get(ending, ())
+    is_own = source == api and writer.spells_as(message.origin)  # An API may have several forms.
+    return is_own or message.stop_reason in writer.stop_reasons.get(ending, ())
 
 
 def failure_for(error: BaseException, writer: ReplyWriter) -> Failure:
