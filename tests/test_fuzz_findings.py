@@ -294,3 +294,44 @@ def test_a_bad_call_never_comes_with_a_reason_that_the_target_does_not_define(re
     except ec.ServiceError as error:
         shown = error.partial
     assert [call.runnable for call in shown.tool_calls] == [False]
+
+
+def transcoded(source, api):
+    """The message that a client of the source's own API reads."""
+    return ec.read_message(b"".join(ec.transcode(source, api, api, None)), api, None)
+
+
+def converse_with_stray(delta):
+    stop = wire.event("contentBlockStop", {"contentBlockIndex": 0, "delta": delta})
+    end = wire.event("messageStop", {"stopReason": "end_turn"})
+    return wire.START + wire.delta(0, text="Hi") + stop + end
+
+
+@pytest.mark.parametrize("delta", [{"text": "!"}, {"image": {}}, {"toolUse": {"input": "{}"}}])
+def test_a_stray_member_of_a_converse_stop_does_not_become_content(delta):
+    assert transcoded(converse_with_stray(delta), "converse").content == (ec.Text("Hi"),)
+
+
+def test_a_stray_member_of_an_anthropic_stop_does_not_become_content():
+    *events, stop = wire.claude_block(0, {"type": "text", "text": "Hi"})
+    stop["delta"] = {"type": "text_delta", "text": "!"}
+    assert transcoded(wire.sse(*wire.claude_events([*events, stop])), "anthropic").text == "Hi"
+
+
+def test_a_stray_member_of_a_chunk_does_not_become_a_candidates_content():
+    stray = {"content": {"parts": [gemini_wire.call("lookup")]}}
+    source = gemini_wire.sse(gemini_wire.chunk({"text": "Hi"}, finish="STOP") | stray)
+    assert transcoded(source, "gemini").content == (ec.Text("Hi"),)
+
+
+def test_a_stray_member_of_a_choice_does_not_become_an_error():
+    chunk = openai_wire.chunk({"content": "Hi"}, "stop")
+    chunk["choices"][0]["type"] = "error"
+    assert transcoded(openai_wire.data(chunk), "chat").text == "Hi"
+
+
+def test_a_stray_role_in_a_message_delta_does_not_become_the_replys():
+    *events, last_delta, stop = wire.claude_events()
+    last_delta["delta"]["role"] = "future"
+    reply = ec.read_message(wire.sse(*events, last_delta, stop), "anthropic")
+    assert json.loads(ec.write_response(reply, "anthropic"))["role"] == "assistant"

@@ -119,6 +119,10 @@ class ReplyWriter(ABC):
         """Whether `pass_on` writes this untyped event of its own."""
         return True
 
+    def passes_on_delta(self, delta: JsonObject, block: Block) -> bool:
+        """Whether `close` writes this untyped delta of its own. It must not read as content."""
+        return False
+
     def can_run(self, call: ToolCall) -> bool:
         return call.runnable and is_json_object(call.arguments, DEPTH_CEILING)
 
@@ -133,6 +137,13 @@ class ReplyWriter(ABC):
     def needs_back(self, fields: Mapping[str, Any]) -> bool:
         """Whether its service would miss these untyped fields of one of its blocks."""
         return bool(fields)
+
+    def untyped_events(self, message: Message) -> list[JsonObject]:
+        return list(filter(self.passes_on, unmapped(message, self.spelling)))
+
+    def untyped_deltas(self, block: Block) -> list[JsonObject]:
+        kept = unmapped_deltas(block, self.spelling)
+        return [delta for delta in kept if self.passes_on_delta(delta, block)]
 
     # The spelling.
 
@@ -209,5 +220,5 @@ def unmapped(owner: Block | Message, api: str) -> list[JsonObject]:
 
 
 def unmapped_deltas(block: Block, api: str) -> list[JsonObject]:
-    """Those of them that were whole deltas, and not stray members beside a known one."""
+    """Those of them that came under the name `delta`: whole deltas, and stray members."""
     return [part["delta"] for part in unmapped(block, api) if isinstance(part.get("delta"), dict)]

@@ -18,8 +18,6 @@ from eventcodec._apis.stream_out import (
     ReplyWriter,
     own_object,
     reasons_by_ending,
-    unmapped,
-    unmapped_deltas,
 )
 from eventcodec._repairs.untyped import own_fields
 from eventcodec.message import Block, Message, Native, Origin, Reasoning, Text, ToolCall, Usage
@@ -43,6 +41,7 @@ _PIECES: dict[type, JsonObject] = {
     Reasoning: {"type": "thinking_delta", "thinking": SLOT},
     ToolCall: {"type": "input_json_delta", "partial_json": SLOT},
 }
+_CONTENT_DELTAS = ("signature_delta", "citations_delta", *(p["type"] for p in _PIECES.values()))
 _CLAUDES_APIS = (API, "converse", "invoke", None)
 _IN_LAST_DELTA = ("stop_sequence", "stop_details", "container")
 _SAID_AT_THE_END = (*_IN_LAST_DELTA, "context_management")
@@ -70,6 +69,11 @@ class AnthropicWriter(ReplyWriter):
 
     def writes(self, block: Block) -> bool:
         return type(block) is Native or carries_signature(block)
+
+    def passes_on_delta(self, delta: JsonObject, block: Block) -> bool:
+        kind = delta.get("type")
+        is_content = kind in _CONTENT_DELTAS or "partial_json" in delta
+        return kind is not None and (type(block) is Native or not is_content)
 
     def needs_back(self, fields: Mapping[str, Any]) -> bool:
         needed = without(fields, tuple(FORMAT.implied_fields))
@@ -102,8 +106,7 @@ class AnthropicWriter(ReplyWriter):
         return piece
 
     def close(self, index: int, block: Block, is_cut: bool) -> None:
-        unknown = [delta for delta in unmapped_deltas(block, API) if "type" in delta]
-        for delta in _last_deltas(block) + unknown:
+        for delta in _last_deltas(block) + self.untyped_deltas(block):
             self.emit(_delta(index, delta))
         if not is_cut:
             self.emit({"type": "content_block_stop", "index": index})
@@ -112,7 +115,7 @@ class AnthropicWriter(ReplyWriter):
         self.emit({"type": "content_block_stop", "index": index, "incomplete": True})
 
     def pass_on(self, message: Message) -> None:
-        for event in unmapped(message, API):
+        for event in self.untyped_events(message):
             if "type" in event:
                 self.emit(event)
 
@@ -143,8 +146,8 @@ class AnthropicWriter(ReplyWriter):
         fields = own_fields(message.extra, API)
         return {
             "id": f"msg_{os.urandom(12).hex()}",
-            "role": message.role,
             **fields,
+            "role": message.role,
             "type": "message",
             "model": self.model or fields.get("model") or "unknown",
         }

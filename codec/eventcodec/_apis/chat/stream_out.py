@@ -29,7 +29,8 @@ from eventcodec._apis.chat.rules import carries_media
 from eventcodec._apis.envelopes import SLOT, Doubled, Envelope, Introduced, ServerSent, Template
 from eventcodec._apis.members import if_kind, without
 from eventcodec._apis.request_format import JsonObject, those_set
-from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter, own_object, unmapped
+from eventcodec._apis.sse_events import is_error
+from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter, own_object
 from eventcodec._mediatypes import as_text
 from eventcodec._models import ROAMING_VENDOR
 from eventcodec._repairs.turn import is_reasoning, is_signed, members_of, with_members
@@ -204,7 +205,7 @@ class ChatWriter(OpenAiWriter):
             self._emit_delta(self._numbered(_members([replace(block, text="")])))
 
     def pass_on(self, message: Message) -> None:
-        for part in unmapped(message, API):
+        for part in self.untyped_events(message):
             match part:
                 case {"choice": choice}:
                     self._emit({**self._head, "choices": [choice]})
@@ -312,7 +313,9 @@ def _said_last(message: Message) -> JsonObject:
 
 
 def _fields(message: Message) -> JsonObject:
-    return without(own_fields(message.extra, API), ("usage", "audio"))
+    """They include a choice's members, which could make a chunk read as an error."""
+    fields = without(own_fields(message.extra, API), ("usage", "audio"))
+    return without(fields, ("type", "error")) if is_error(fields) else fields
 
 
 writer_for = ChatWriter

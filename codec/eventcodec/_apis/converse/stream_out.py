@@ -17,8 +17,6 @@ from eventcodec._apis.stream_out import (
     FailureKind,
     ReplyWriter,
     own_object,
-    unmapped,
-    unmapped_deltas,
 )
 from eventcodec._models import is_bedrock_id
 from eventcodec._repairs.untyped import own_fields
@@ -71,6 +69,7 @@ _PIECES: dict[type, JsonObject] = {
     Reasoning: {"reasoningContent": {"text": SLOT}},
     ToolCall: {"toolUse": {"input": SLOT}},
 }
+_CONTENT_DELTAS = frozenset({"citation", "toolResult", "image"}).union(*_PIECES.values())
 _INDEX = "contentBlockIndex"
 _BESIDE_STOP_REASON = "additionalModelResponseFields"
 
@@ -102,6 +101,12 @@ class ConverseWriter(BedrockWriter):
             return block.kind == "image" and carries_media(block)
         return type(block) is RedactedReasoning or (type(block) is Native and block.api == API)
 
+    def passes_on_delta(self, delta: JsonObject, block: Block) -> bool:
+        match delta:
+            case {"image": {"error": _} as image} if len(delta) == len(image) == 1:
+                return type(block) is Media
+        return _CONTENT_DELTAS.isdisjoint(delta)
+
     def needs_back(self, fields: Mapping[str, Any]) -> bool:
         return bool(fields.keys() - FORMAT.implied_fields)
 
@@ -127,13 +132,13 @@ class ConverseWriter(BedrockWriter):
         return Template(*self.addressed("contentBlockDelta", piece))
 
     def close(self, index: int, block: Block, is_cut: bool) -> None:
-        for delta in _last_deltas(block) + unmapped_deltas(block, API):
+        for delta in _last_deltas(block) + self.untyped_deltas(block):
             self.emit("contentBlockDelta", {_INDEX: index, "delta": delta})
         if not is_cut:
             self.emit("contentBlockStop", {_INDEX: index})
 
     def pass_on(self, message: Message) -> None:
-        for event in filter(self.passes_on, unmapped(message, API)):
+        for event in self.untyped_events(message):
             match list(event.items()):
                 case [(name, dict() as body)] if is_plain_name(name):
                     self.emit(name, body)

@@ -18,7 +18,7 @@ from eventcodec._apis.gemini.request_in import DISOWNED
 from eventcodec._apis.gemini.request_out import FORMAT
 from eventcodec._apis.members import without, without_blanks
 from eventcodec._apis.request_format import JsonObject
-from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter, own_object, unmapped
+from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter, own_object
 from eventcodec._mediatypes import mime_type_of
 from eventcodec._repairs.untyped import own_fields
 from eventcodec.message import (
@@ -118,7 +118,7 @@ class GeminiWriter(ReplyWriter):
             self._flush()
 
     def pass_on(self, message: Message) -> None:
-        self.events += map(_DATA.around, filter(self.passes_on, unmapped(message, API)))
+        self.events += map(_DATA.around, self.untyped_events(message))
 
     def end(self, message: Message, stop_reason: str) -> None:
         self.events.append(_DATA.around(self._last(message, self._waiting, stop_reason)))
@@ -143,7 +143,8 @@ class GeminiWriter(ReplyWriter):
 
     def _last(self, message: Message, parts: list[JsonObject], stop_reason: str) -> JsonObject:
         own, chunk = own_fields(message.extra, API), self._chunk(parts or [{"text": ""}])
-        chunk["candidates"][0] |= without(own, _BESIDE_CANDIDATES) | {"finishReason": stop_reason}
+        (candidate,) = chunk["candidates"]
+        candidate |= without(own, (*_BESIDE_CANDIDATES, *candidate)) | {"finishReason": stop_reason}
         beside = {name: own[name] for name in _BESIDE_CANDIDATES if name in own}
         return beside | chunk | {"usageMetadata": self._usage(message)}
 

@@ -15,7 +15,7 @@ from eventcodec._apis.request_in import local_id
 from eventcodec._apis.responses.items import API, CALL_INPUTS
 from eventcodec._apis.responses.request_in import is_refusal
 from eventcodec._apis.responses.request_out import FORMAT
-from eventcodec._apis.stream_out import Failure, unmapped, with_id
+from eventcodec._apis.stream_out import Failure, with_id
 from eventcodec._repairs.turn import members_of
 from eventcodec._repairs.untyped import own_fields
 from eventcodec.message import Block, Ending, Message, Native, Origin, Reasoning, Text, ToolCall
@@ -160,7 +160,7 @@ class ResponsesWriter(OpenAiWriter):
         self._output.append(item)
 
     def pass_on(self, message: Message) -> None:
-        for event in unmapped(message, API):
+        for event in self.untyped_events(message):
             self._emit_event(event)
 
     def end(self, message: Message, stop_reason: str) -> None:
