@@ -335,3 +335,9 @@ def test_a_stray_role_in_a_message_delta_does_not_become_the_replys():
     last_delta["delta"]["role"] = "future"
     reply = ec.read_message(wire.sse(*events, last_delta, stop), "anthropic")
     assert json.loads(ec.write_response(reply, "anthropic"))["role"] == "assistant"
+
+
+def test_a_kept_delta_that_is_not_passed_on_is_a_loss():
+    out = ec.transcode(converse_with_stray({"text": "!"}), "converse", "converse", None)
+    b"".join(out)
+    assert [(loss.kind, loss.position) for loss in out.losses] == [("unknown", 0)]

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from eventcodec._apis.registry import APIS
-from eventcodec._apis.stream_out import ReplyWriter, find_writer, unmapped
+from eventcodec._apis.stream_out import ReplyWriter, find_writer, unmapped, unmapped_deltas
 from eventcodec._builder.block_draft import text_of
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import own_fields
@@ -145,7 +145,8 @@ class Carriage:
                     yield Loss(
                         "citation", f"{missing} of a text's citations are left out", position
                     )
-            if self._has_foreign_parts(block):
+            deltas = unmapped_deltas(block, self._writer.spelling)
+            if self._has_foreign_parts(block) or deltas != self._writer.untyped_deltas(block):
                 yield Loss("unknown", "a block's unknown parts have no form here", position)
         events = unmapped(message, self._writer.spelling)
         if self._has_foreign_parts(message) or not all(map(self._writer.passes_on, events)):
