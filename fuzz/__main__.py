@@ -21,16 +21,20 @@ def main():
     options = parser.parse_args()
     if options.workers < 1:
         parser.error("--workers must be at least 1")
-    targets = engine.instrumented_targets()
-    for name in set(options.targets) - set(targets):
-        parser.error(f"there is no target {name!r}; choose from {', '.join(targets)}")
+    targets, skipped = engine.instrumented_targets()
+    known = [*targets, *skipped]
+    for name in set(options.targets) - set(known):
+        parser.error(f"there is no target {name!r}; choose from {', '.join(known)}")
 
     seconds = 30 if options.seconds is None and options.runs is None else options.seconds
     bounds = engine.Bounds(seconds, options.runs, options.seed)
     work = options.work or Path(mkdtemp(prefix="eventcodec-fuzz-"))
-    chosen = {name: targets[name] for name in options.targets or targets}
+    names = options.targets or known
+    chosen = {name: targets[name] for name in names if name in targets}
     print(f"Corpora, logs and findings are in {work}")
     print(f"{'target':15}{'executions':>11}{'CPU s':>8}{'a second':>10}{'branches':>10}  result")
+    for name in filter(skipped.get, names):
+        print(f"{name:54}  skipped: {skipped[name]} is not installed", flush=True)
     failed = False
     for run in engine.run_all(chosen, work, bounds, options.workers):
         figures = f"{run.executions:11}{run.cpu:8.1f}{run.rate:10.0f}{run.branches:10}"

@@ -8,7 +8,7 @@ import re
 import sys
 import time
 from base64 import b64encode
-from contextlib import redirect_stderr
+from contextlib import redirect_stderr, suppress
 from hashlib import sha1
 from importlib import import_module
 from io import StringIO
@@ -26,6 +26,7 @@ SOURCE = Path(__file__).parents[1] / "codec"
 _GUIDING = (
     *("_apis/**/*", "_builder/*", "_framing/*", "_history/*", "_repairs/*", "_streaming/*"),
     *("_storage/document/*", "_storage/flat*", "cli/_saved/*", "integrations/strands"),
+    *("integrations/_frameworks", "integrations/langchain", "integrations/pydantic_ai"),
 )
 _LONGEST_INPUT = 16_384
 _SECONDS_PER_INPUT = 20
@@ -83,7 +84,7 @@ class _Coverage:
 
 
 def instrumented_targets():
-    """The targets, on the pure source whatever is installed: compiled code gives no coverage."""
+    """`TARGETS` and `SKIPPED`, on the pure source: compiled code gives no coverage."""
     sys.path.insert(0, str(SOURCE))
     # `instrument_imports` would also trace each comparison. `values.words` does that job for less.
     hook = HookManager({"eventcodec"}, set(), enable_loader_override=True, trace_dataflow=False)
@@ -91,12 +92,13 @@ def instrumented_targets():
         for pattern in _GUIDING:
             for path in sorted(SOURCE.glob(f"eventcodec/{pattern}.py")):
                 name = ".".join(path.relative_to(SOURCE).with_suffix("").parts)
-                import_module(name.removesuffix(".__init__"))
+                with suppress(ModuleNotFoundError):  # Its framework's target is then skipped.
+                    import_module(name.removesuffix(".__init__"))
     if import_module("eventcodec").COMPILED:
         sys.exit(f"{SOURCE} holds compiled modules, which hide the source; remove them")
-    from fuzz.targets import TARGETS
+    from fuzz.targets import SKIPPED, TARGETS
 
-    return TARGETS
+    return TARGETS, SKIPPED
 
 
 def run_all(targets, work, bounds, workers):

@@ -89,7 +89,7 @@ def _check_accepted(history, options, settings):
     request = attempt(ec.ReplayError, ec.replay, typed, api, model, server=server, **options)
     if type(request) is not Failure:
         body = request.json()
-        rejection = check_request(json.loads(body), api, model, server=server)
+        rejection = check_request(json.loads(body), api, model, server=request.server)
         assert rejection is None, f"{model} on {api} would reject a request: {rejection}\n{body}"
 
 
@@ -115,7 +115,8 @@ def _without_pinned_text(blocks):
     first = next((at for at, each in enumerate(blocks) if type(each) is ec.ToolCall), len(blocks))
     if not any(map(is_signed, blocks[first:])):
         return blocks
-    return blocks[:first] + [block for block in blocks[first:] if type(block) is not ec.Text]
+    as_text = (ec.Text, ec.Media)  # Media leaves a note in its place.
+    return blocks[:first] + [block for block in blocks[first:] if type(block) not in as_text]
 
 
 def _has_impossible_signatures(origin):

@@ -29,7 +29,7 @@ class Destination(NamedTuple):
 _DESTINATIONS = {
     "converse": [(model,) for model in MODELS],
     "anthropic": [(model,) for model in MODELS],
-    "invoke": [(model,) for model in MODELS[:3]],
+    "invoke": [(model,) for model in MODELS[:4]],
     "responses": [(openai_wire.GPT,), (openai_wire.GPT, "azure"), ("grok-4", "xai")],
     "chat": [
         *((openai_wire.GPT,), ("deepseek-reasoner",), ("magistral-medium-2509",)),

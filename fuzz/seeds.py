@@ -184,6 +184,14 @@ def _histories():
     ]
 
 
+def short_histories():
+    """A framework refuses a history for any one block, so each block also has one of its own."""
+    entries = [entry for history in _histories() for entry in history]
+    messages = [entry for entry in entries if type(entry) is ec.Message]
+    alone = [[replace(each, content=[block])] for each in messages for block in each.content]
+    return [*(history for _, history in _exchanges()), *alone]
+
+
 def stored(format):
     return [ec.dumps(history, format) for history in _histories()]
 

@@ -1,11 +1,19 @@
-"""Every target, by name."""
+"""Every target that can run here, by name."""
 
 from functools import cache, partial
+from importlib.util import find_spec
 
-from fuzz import documents, gateways, mutators, seeds, streams
+from fuzz import documents, frameworks, gateways, mutators, seeds, streams
 from fuzz.histories import FORMATS
 from fuzz.oracles import APIS
 from fuzz.target import Target
+
+_FRAMEWORKS = {
+    "langchain": ("langchain_core", frameworks.langchain),
+    "pydantic-ai": ("pydantic_ai", frameworks.pydantic_ai),
+}
+SKIPPED = {name: package for name, (package, _) in _FRAMEWORKS.items() if not find_spec(package)}
+"""The others, each with the package that it lacks."""
 
 TARGETS = {
     "frames": Target(streams.frames, cache(seeds.frames), mutators.frames),
@@ -36,4 +44,13 @@ TARGETS = {
     "seals": Target(gateways.seals, cache(seeds.seals), mutators.document),
     "diagnose": Target(documents.diagnose, cache(seeds.errors), mutators.json_text),
     "unwrap": Target(documents.saved, cache(seeds.saved_files), mutators.saved),
+    **{
+        name: Target(
+            partial(frameworks.messages, adapter),
+            cache(partial(frameworks.saved, adapter, seeds.short_histories)),
+            mutators.document,
+        )
+        for name, (_, adapter) in _FRAMEWORKS.items()
+        if name not in SKIPPED
+    },
 }
