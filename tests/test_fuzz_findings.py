@@ -6,8 +6,10 @@ import tracemalloc
 import pytest
 
 import eventcodec as ec
+from fuzz import frameworks
 from fuzz.values import sealed
 from tests import gemini_wire, openai_wire, wire
+from tests.integrations.test_frameworks import require
 
 QUESTION = ec.Message.user("Hi")
 
@@ -341,3 +343,37 @@ def test_a_kept_delta_that_is_not_passed_on_is_a_loss():
     out = ec.transcode(converse_with_stray({"text": "!"}), "converse", "converse", None)
     b"".join(out)
     assert [(loss.kind, loss.position) for loss in out.losses] == [("unknown", 0)]
+
+
+@pytest.fixture
+def langchain():
+    require("langchain_core")
+    return frameworks.langchain()
+
+
+def saved_reply(*content, **members):
+    data = {"content": content, "response_metadata": {"output_version": "v1"}, **members}
+    return json.dumps([{"type": "ai", "data": data}]).encode()
+
+
+@pytest.mark.parametrize(
+    "block",
+    [{"type": "tool_call", "id": "a", "name": "lookup", "args": {}, "future": 1}, {"future": 1}],
+    ids=["a call", "no type"],
+)
+def test_a_langchain_block_with_an_unknown_member_goes_back(langchain, block):
+    [reply] = langchain.write(langchain.read(langchain.load(saved_reply(block))))
+    assert reply.content == [block]
+
+
+def test_langchains_own_fields_count_against_the_depth_limit(langchain):
+    deep = json.loads("[" * 200 + "]" * 200)
+    with pytest.raises(ec.LimitError, match="max_depth"):
+        langchain.read(langchain.load(saved_reply(additional_kwargs={"future": deep})))
+
+
+@pytest.mark.parametrize("fields", [{"name": [1]}, {"bookkeeping": 1}])
+def test_fields_that_a_framework_refuses_give_a_printable_replay_error(langchain, fields):
+    with pytest.raises(ec.ReplayError, match="entry 0 is malformed") as raised:
+        langchain.write([ec.Message("user", "Hi", extra={"langchain": fields})])
+    assert str(raised.value).isprintable()

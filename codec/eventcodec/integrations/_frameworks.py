@@ -56,6 +56,7 @@ from eventcodec.message import (
 RESPONSES = "responses"
 BOOKKEEPING = "bookkeeping"
 """The key in a message's `extra[framework]` for ids, times and the like, which no model sees."""
+_MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 
 
 class Framework(NamedTuple):
@@ -231,7 +232,7 @@ def reading(position: int) -> Iterator[None]:
     except (ProtocolError, LimitError) as error:
         cause = str(error).removeprefix("messages[0]: ")
         raise type(error)(f"messages[{position}]: {cause}") from None
-    except (AttributeError, LookupError, TypeError, ValueError, RecursionError) as error:
+    except _MALFORMED as error:
         raise ProtocolError(f"messages[{position}] is malformed: {excerpt(repr(error))}") from error
 
 
@@ -239,5 +240,7 @@ def reading(position: int) -> Iterator[None]:
 def writing(position: int) -> Iterator[None]:
     try:
         yield
-    except (ReplayError, ToolInputError, ProtocolError, ValueError) as error:
+    except (ReplayError, ToolInputError, ProtocolError) as error:
         raise ReplayError(f"entry {position}: {str(error).removeprefix('entry 0: ')}") from None
+    except _MALFORMED as error:  # Its `extra` goes to the framework unread.
+        raise ReplayError(f"entry {position} is malformed: {excerpt(repr(error))}") from error

@@ -17,7 +17,8 @@ from langchain_core.messages import (
     message_chunk_to_message,
 )
 
-from eventcodec._apis.members import as_blob, without
+from eventcodec._apis.members import as_blob
+from eventcodec._jsonscan import too_deep
 from eventcodec._jsontext import copy_plain
 from eventcodec._mediatypes import as_text
 from eventcodec._repairs.turn import is_signed, members_of
@@ -70,6 +71,7 @@ _LANGCHAIN = Framework(
 _MAX_DEPTH = DEFAULT_LIMITS.max_depth
 _CALL_SIGNATURES = "__gemini_function_call_thought_signatures__"
 _ITEM_MEMBERS = ("id", "phase", "content")  # Of a Responses item, on each of its blocks.
+_CALL_MEMBERS = ("type", "id", "name", "args", "error")  # LangChain refuses any other in a list.
 _RECORDS = {"id", "response_metadata", "usage_metadata", "artifact"}
 
 
@@ -103,6 +105,7 @@ def _read_message(message: Any, writer: dict[str, Any]) -> Message:
     fields = message.model_dump(include={"name", "additional_kwargs"})
     fields["additional_kwargs"] = those_given(fields["additional_kwargs"])
     fields[BOOKKEEPING] = those_given(message.model_dump(include=_RECORDS))
+    _check_depth(fields)
     if isinstance(message, AIMessage):
         return opened(_read_reply(message, writer, fields))
     parts: list[Any] = [_read_block(block, None) for block in _standard_blocks(message)]
@@ -111,6 +114,15 @@ def _read_message(message: Any, writer: dict[str, Any]) -> Message:
         fields[BOOKKEEPING] |= those_given({"name": fields.pop("name")})  # The call has it too.
     role: Any = "system" if isinstance(message, SystemMessage) else "user"
     return Message(role, parts, extra=_LANGCHAIN.extra(fields))
+
+
+def _check_depth(value: object, depth: int = 0) -> None:
+    """`copy_plain` would also refuse the objects that an artifact may hold."""
+    if isinstance(value, dict | list | tuple):
+        if depth >= _MAX_DEPTH:
+            raise too_deep(_MAX_DEPTH)
+        for item in value.values() if isinstance(value, dict) else value:
+            _check_depth(item, depth + 1)
 
 
 def _read_reply(reply: AIMessage, writer: dict[str, Any], fields: dict[str, Any]) -> Message:
@@ -140,7 +152,9 @@ def _wrapped_type_and_id(block: dict[str, Any]) -> tuple[object, object]:
 
 
 def _standard_blocks(message: BaseMessage) -> list[dict[str, Any]]:
-    return [copy_plain(block, _MAX_DEPTH) for block in message.content_blocks]
+    """LangChain passes on whatever a reply holds, once that claims to be standard."""
+    blocks = [copy_plain(block, _MAX_DEPTH) for block in message.content_blocks]
+    return [each if "type" in each else {"type": "non_standard", "value": each} for each in blocks]
 
 
 def _read_block(block: dict[str, Any], api: str | None) -> Block:
@@ -269,7 +283,8 @@ def _write_reply(message: Message, fields: dict[str, Any]) -> AIMessage:
 
 
 def _calls(blocks: list[dict[str, Any]], kind: str) -> list[Any]:
-    return [without(block, ("extras",)) for block in blocks if block["type"] == kind]
+    calls = [block for block in blocks if block["type"] == kind]
+    return [{name: call[name] for name in _CALL_MEMBERS if name in call} for call in calls]
 
 
 def _write_block(block: Any, api: str | None) -> dict[str, Any]:
