@@ -4,8 +4,9 @@ from eventcodec._builder.allowance cimport Allowance
 from eventcodec._builder.block_draft cimport BlockDraft, text_of
 from eventcodec._jsontext cimport text_size
 
-cdef object BlockEnd, BlockStart, ToolCall
-cdef dict _TEXT_DELTAS
+cdef object BlockEnd, BlockStart, ReasoningDelta, TextDelta, ToolInputDelta, Text, ToolCall
+
+cdef _text_delta(BlockDraft draft, str text)
 
 @cython.final
 cdef class BlockList:

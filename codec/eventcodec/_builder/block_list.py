@@ -8,7 +8,6 @@ Every move between these states is made here. Which block a piece belongs to is 
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,13 +24,7 @@ from eventcodec._builder.deltas import (
 )
 from eventcodec._jsontext import text_size
 from eventcodec.errors import LimitError
-from eventcodec.message import Block, Reasoning, Text, ToolCall
-
-_TEXT_DELTAS: dict[type, Callable[[int, str], Delta]] = {
-    Text: TextDelta,
-    Reasoning: ReasoningDelta,
-    ToolCall: ToolInputDelta,
-}
+from eventcodec.message import Block, Text, ToolCall
 
 
 class BlockList:
@@ -73,7 +66,7 @@ class BlockList:
             self._resume(draft)
         shown = draft.append(text)
         if self._shows_deltas and shown and not self.muted:
-            self._deltas.append(_TEXT_DELTAS[draft.kind](draft.index, shown))
+            self._deltas.append(_text_delta(draft, shown))
 
     def end(self, draft: BlockDraft) -> Block:
         block = self._blocks[draft.position] = draft.freeze()
@@ -142,4 +135,10 @@ class BlockList:
 
     def _show_text(self, draft: BlockDraft, text: str) -> None:
         if text:
-            self._deltas.append(_TEXT_DELTAS[draft.kind](draft.index, text))
+            self._deltas.append(_text_delta(draft, text))
+
+
+def _text_delta(draft: BlockDraft, text: str) -> Delta:
+    if draft.kind is Text:
+        return TextDelta(draft.index, text)
+    return (ToolInputDelta if draft.kind is ToolCall else ReasoningDelta)(draft.index, text)

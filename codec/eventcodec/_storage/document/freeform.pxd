@@ -5,7 +5,7 @@ from eventcodec._jsontext cimport is_well_formed
 
 cdef frozenset _TAGS
 cdef Py_ssize_t _MAX_DEPTH
-cdef object _PLAIN_INT_BOUND, _PLAIN_INT_FLOOR, _encode, _decode
+cdef object _PLAIN_INT_BOUND, _encode, _decode
 cdef long long ANY_SIZE
 
 @cython.locals(text=bytes)

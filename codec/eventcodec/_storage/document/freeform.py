@@ -20,7 +20,6 @@ from eventcodec.limits import ANY_SIZE, STORED_DEPTH_CEILING
 _TAGS = frozenset({"$bytes", "$str", "$int", "$float", "$tuple", "$map"})
 _MAX_DEPTH = STORED_DEPTH_CEILING
 _PLAIN_INT_BOUND = pow(2, 2000)  # Python may be set to read no more than 640 decimal digits.
-_PLAIN_INT_FLOOR = -_PLAIN_INT_BOUND
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder().decode
@@ -69,7 +68,7 @@ def _escape(value: Any, depth: int, ill_formed: bool) -> Any:
     if value is None or value is True or value is False:
         return value
     if isinstance(value, int):
-        if type(value) is int and _PLAIN_INT_FLOOR < value < _PLAIN_INT_BOUND:
+        if type(value) is int and (0 <= value <= 0x3FFFFFFF or abs(value) < _PLAIN_INT_BOUND):
             return value
         return {"$int": hex(value)} if type(value) is int else _escape(int(value), depth, False)
     if isinstance(value, dict) and type(value) is not dict:
