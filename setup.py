@@ -58,6 +58,7 @@ class CompileAllOrNothing(build_ext):
             build_dir=self.build_temp,
             include_path=["codec"],
             compiler_directives=DIRECTIVES,
+            cache=os.environ.get("CYTHON_CACHE_DIR", False),
             quiet=True,
         )
         sources = {extension.name: extension.sources for extension in translated}
