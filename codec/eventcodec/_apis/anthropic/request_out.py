@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from binascii import b2a_base64
 from typing import Any
 
 from msgspec.structs import replace
+from pybase64 import b64encode_as_string
 
 from eventcodec._apis.anthropic import rules
 from eventcodec._apis.anthropic.request_in import (
@@ -200,7 +200,7 @@ def _write_source(media: Media) -> JsonObject:
         return {"type": "file", "file_id": media.reference}
     media_type = MEDIA_TYPES.get((media.kind, media.format or ""))
     if media.data and media_type:
-        data = b2a_base64(media.data, newline=False).decode()
+        data = b64encode_as_string(media.data)
         return {"type": "base64", "media_type": media_type, "data": data}
     if isinstance(media.text, tuple):
         chunks = [{"type": "text", "text": chunk} for chunk in media.text]

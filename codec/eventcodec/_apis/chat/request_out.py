@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from binascii import b2a_base64
 from collections.abc import Iterable
 from typing import Any
+
+from pybase64 import b64encode_as_string
 
 from eventcodec._apis.chat import rules
 from eventcodec._apis.chat.blocks import (
@@ -245,7 +246,7 @@ def address_of(media: Media) -> str:
 
 
 def _base64(media: Media) -> str:
-    return b2a_base64(media.data or b"", newline=False).decode()
+    return b64encode_as_string(media.data or b"")
 
 
 FORMAT = ChatRequests()

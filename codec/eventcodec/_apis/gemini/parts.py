@@ -6,9 +6,10 @@ Each function takes apart the private copy that it is given. What is left become
 from __future__ import annotations
 
 import re
-from binascii import b2a_base64
 from functools import lru_cache
 from typing import Any, Final
+
+from pybase64 import b64encode_as_string
 
 from eventcodec._apis.members import (
     as_blob,
@@ -37,7 +38,7 @@ from eventcodec.message import (
 API: Final = "gemini"
 
 _SKIP = "skip_thought_signature_validator"
-STAND_IN = b2a_base64(_SKIP.encode(), newline=False).decode()
+STAND_IN = b64encode_as_string(_SKIP.encode())
 """Google's documented signature for a call that it did not make."""
 
 # The members whose values are the application's own, so that no name in them may change.
@@ -71,7 +72,7 @@ def _camel_case(name: str) -> str:
 def _standard_base64(value: object, name: str) -> str:
     """The SDK decodes what is base64 on the wire, and its dumps use the URL-safe alphabet."""
     if type(value) is bytes:
-        return b2a_base64(value, newline=False).decode()
+        return b64encode_as_string(value)
     if type(value) is not str:
         raise wrong_member(name, "base64", value)
     text = value.translate(_TO_STANDARD) if "-" in value or "_" in value else value

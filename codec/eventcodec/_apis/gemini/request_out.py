@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import re
-from binascii import b2a_base64
 from collections.abc import Iterable, Mapping
 from typing import Any
+
+from pybase64 import b64encode_as_string
 
 from eventcodec._apis.gemini import rules
 from eventcodec._apis.gemini.parts import API
@@ -192,7 +193,7 @@ def _write_media(media: Media) -> JsonObject:
         data = media.data
     else:
         raise ReplayError(f"the {API} API has no form for {described(media)}")
-    return {"inlineData": {"mimeType": mime, "data": b2a_base64(data, newline=False).decode()}}
+    return {"inlineData": {"mimeType": mime, "data": b64encode_as_string(data)}}
 
 
 def _as_dict(config: Any) -> Mapping[str, Any]:
