@@ -181,3 +181,19 @@ def test_build_writes_the_format_that_the_name_gives(cli, tmp_path, format):
     assert cli("build", "-o", f"reply.{format}", given=body).status == 0
     written = (tmp_path / f"reply.{format}").read_bytes()
     assert ec.loads(written, format) == [ec.read_message(body, "converse", None)]
+
+
+@pytest.mark.parametrize("reason", ["", None])
+def test_a_whole_reply_needs_no_finish_reason_but_a_chunk_does(cli, reason):
+    said = {"role": "assistant", "content": "Hi"}
+    whole = cli("build", given={"choices": [{"message": said, "finish_reason": reason}]})
+    assert whole.status == 0 and "Hi" in whole.text
+    assert cli("build", given={"choices": [{"delta": said, "finish_reason": reason}]}).status == 4
+
+
+@pytest.mark.parametrize("command", ["build", "inspect", "diagnose"])
+def test_a_store_is_pointed_to_show(cli, command):
+    with ec.Store("chat.db") as store:
+        store.append("one", [ec.Message.user("Hi")])
+    result = cli(command, "chat.db")
+    assert result.status == 3 and "'eventcodec show' reads a store" in result.messages

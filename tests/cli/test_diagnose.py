@@ -50,7 +50,13 @@ def test_a_lone_code_is_not_taken_for_base64(cli):
 def test_a_reply_that_quotes_a_rejection_holds_none(cli):
     result = cli("diagnose", given=wire.converse(wire.text(0, TEXT)))
     assert result[:2] == (1, b"") and "no rejection" in result.messages
-    assert cli("diagnose", given=wire.START + wire.text(0, TEXT)).status == 4
+
+
+@pytest.mark.parametrize("end", [None, -5], ids=["between frames", "inside one"])
+def test_a_cut_reply_may_be_asked_for_again(cli, end):
+    result = cli("diagnose", given=(wire.START + wire.text(0, TEXT))[:end])
+    assert result.status == 4 and list(fields(result)) == ["error", "retry"]
+    assert fields(result)["retry"] == "the same request may succeed"
 
 
 def test_another_error_says_whether_to_try_again(cli):

@@ -14,6 +14,7 @@ from eventcodec._framing.eventstream import EVENT_STREAM
 from eventcodec._framing.sse import SSE
 from eventcodec._streaming.failures import ErrorResponse
 from eventcodec._streaming.sources import items_of
+from eventcodec.cli._files import SQLITE
 from eventcodec.cli._recognition import (
     api_of_frames,
     api_of_sse,
@@ -81,6 +82,8 @@ def _open(exchange: Exchange, named: str | None) -> Capture:
         raise _refusal(exchange)
     body, route = exchange.reply(), route_of(exchange.url)
     stated = APIS[named] if named else None
+    if body.data.startswith(SQLITE):
+        raise InputError("the input is a database; 'eventcodec show' reads a store")
     if body.fault and len(body.data) < _SHORTEST_STREAM:
         raise body.fault
     if body.values is not None:

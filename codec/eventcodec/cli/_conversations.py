@@ -11,7 +11,7 @@ import eventcodec as ec
 from eventcodec._apis.registry import APIS
 from eventcodec._jsontext import write_json
 from eventcodec._storage.document.schema import FORMAT_VERSION
-from eventcodec.cli._files import read_input
+from eventcodec.cli._files import SQLITE, read_input
 from eventcodec.cli._recognition import apis_of_events
 from eventcodec.cli._request_bodies import is_request, read_request
 from eventcodec.cli._saved.body import Body
@@ -25,7 +25,6 @@ from eventcodec.errors import excerpt
 if TYPE_CHECKING:
     from eventcodec._storage.document.formats import Format
 
-_SQLITE = b"SQLite format 3\0"
 _MSGPACK_MAPS = (*range(0x80, 0x90), 0xDE, 0xDF)
 _CBOR_MAPS = range(0xA0, 0xC0)
 _SHOWN_IDS = 10
@@ -61,7 +60,7 @@ def read_conversation(options: Namespace) -> Conversation:
             raise ec.ArgumentError("a store's conversations are chosen with --conversation")
         return _stored(_load_from_store(options.file, options.conversation), options)
     data = read_input(options.file)
-    if data.startswith(_SQLITE):
+    if data.startswith(SQLITE):
         raise ec.ArgumentError("a store cannot be piped in; name its file")
     if options.conversation is not None:
         raise ec.ArgumentError("--conversation needs a store, and the input is not one")
@@ -128,7 +127,7 @@ def _is_store(location: str) -> bool:
         return "://" in location
     try:
         with open(location, "rb") as file:
-            return file.read(len(_SQLITE)) == _SQLITE
+            return file.read(len(SQLITE)) == SQLITE
     except OSError:
         return False  # Reading it as a file then gives the cause.
 

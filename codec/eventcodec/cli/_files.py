@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from eventcodec._storage.document.formats import Format
 
 MAX_INPUT_SIZE = 2**30
+SQLITE = b"SQLite format 3\0"
 _CHUNK_SIZE = 2**22
 _EXTENSIONS: dict[str, Format] = {
     ".json": "json",

@@ -38,6 +38,10 @@ def apis_of_events(events: list[Any]) -> list[Api]:
 
 def begins_stream(event: Any, api: Api) -> bool:
     """Whether a lone value is the start of a stream that was cut, and so no whole reply."""
+    match event:
+        # A stream's reader takes this too, and would wait for a finish reason that is blank.
+        case {"choices": [{"message": dict(), **choice}, *_]} if not choice.get("delta"):
+            return False
     draft = MessageDraft(ec.Origin(api.name), DEFAULT_LIMITS, shows_deltas=False)
     assembler = api.stream.assembler(draft, identify)
     try:
