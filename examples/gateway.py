@@ -1,12 +1,15 @@
 """A gateway that lets OpenAI's and Anthropic's clients use any provider, reasoning included.
 
+    export SEAL_KEY=$(openssl rand -hex 32)  # Keep it: every worker and restart needs the same.
     python examples/gateway.py 8000
 
 Point a client at http://127.0.0.1:8000 (with /v1 for OpenAI's), and ask for "claude" or "gemini".
-Settings with no common form (`asked.rest`), such as thinking, are not passed on.
+No client may reach what the providers' accounts hold. So `parse_request` refuses files by reference
+and hosted tools, and `asked.rest`, which can name a stored response, is not passed on.
 Needs fastapi, uvicorn, boto3 and google-genai. A fake service answers, so it runs offline.
 """
 
+import os
 import sys
 from typing import Any, NamedTuple
 
@@ -32,19 +35,20 @@ class Provider(NamedTuple):
     server: str | None = None
 
 
-def make_app(providers: dict[str, Provider]) -> FastAPI:
+def make_app(providers: dict[str, Provider], key: str) -> FastAPI:
     app = FastAPI()
 
     def relay(api: ec.ApiName, body: dict[str, Any], tasks: BackgroundTasks) -> Response:
         if (to := providers.get(str(body.get("model")))) is None:
             raise ec.ServiceError("not_found", "no such model", status=404)
-        asked = ec.parse_request(body, api, to.model, server=to.server)
+        asked = ec.parse_request(body, api, to.model, server=to.server, seal_key=key)
         request = ec.replay(asked.history, to.api, to.model, server=to.server, **asked.options)
         reply = ec.send(to.client, request)
+        # A client may switch model, so all state is sealed with its issuer's name.
         if not body.get("stream"):
-            whole = ec.write_response(reply.finish(), api, seal_all=True)
+            whole = ec.write_response(reply.finish(), api, seal_key=key, seal_all=True)
             return Response(whole, media_type="application/json")
-        out = ec.transcode(reply, to.api, api, seal_all=True)  # A client may switch model.
+        out = ec.transcode(reply, to.api, api, seal_key=key, seal_all=True)
         tasks.add_task(out.close)  # It also runs when the client hangs up.
         return StreamingResponse(out, media_type=out.media_type)
 
@@ -53,7 +57,7 @@ def make_app(providers: dict[str, Provider]) -> FastAPI:
         def answer(body: dict[str, Any], tasks: BackgroundTasks) -> Response:
             try:
                 return relay(api, body, tasks)
-            except Exception as error:  # Log it here. The client is told only its kind.
+            except Exception as error:  # Log it here. A client learns only its own mistakes.
                 status, headers, content = ec.write_error(error, api)
                 return Response(content, status, headers)
 
@@ -74,4 +78,5 @@ def providers_at(fake: FakeBedrock) -> dict[str, Provider]:
 
 if __name__ == "__main__":
     with FakeBedrock(lambda request: f"I am {request.model}.") as fake:
-        uvicorn.run(make_app(providers_at(fake)), host="127.0.0.1", port=int(sys.argv[1]))
+        app = make_app(providers_at(fake), os.environ["SEAL_KEY"])
+        uvicorn.run(app, host="127.0.0.1", port=int(sys.argv[1]))

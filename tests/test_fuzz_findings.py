@@ -6,7 +6,6 @@ import tracemalloc
 import pytest
 
 import eventcodec as ec
-from fuzz.values import sealed
 from tests import gemini_wire, openai_wire, wire
 
 QUESTION = ec.Message.user("Hi")
@@ -158,13 +157,6 @@ def test_a_call_that_a_token_limit_cut_does_not_become_runnable_by_transcoding()
     source = openai_wire.chat(call, {"content": "So"}, finish="length")
     with pytest.raises(ec.StreamError):
         ec.read_message(b"".join(ec.transcode(source, "chat", "anthropic")), "anthropic")
-
-
-def test_a_seal_with_malformed_fields_is_damaged():
-    seal = sealed(b'{"origin":{},"layout":[{"type":"echo","key":"","length":0,"extra":[]}]}')
-    thinking = {"type": "thinking", "thinking": "", "signature": seal}
-    with pytest.raises(ec.ProtocolError, match="damaged"):
-        ec.parse_messages([{"role": "assistant", "content": [thinking]}], "anthropic")
 
 
 @pytest.mark.parametrize("members", [{"\ude00": 1}, {"content": [{"type": "\x07" * 600}]}])

@@ -18,6 +18,7 @@ import uvicorn
 import eventcodec as ec
 from eventcodec.testing import Cut, Drop, FakeBedrock, FakeService, HttpError, Reply
 from examples import chat_service, gateway
+from tests.encoding.support import KEY
 
 ROOT = Path(__file__).parents[1]
 STORY = "Once upon a time. " * 200
@@ -152,7 +153,7 @@ SCHEMA = {"type": "object", "properties": {"city": {"type": "string"}}}
 @pytest.fixture(scope="module")
 def relay():
     with FakeBedrock() as fake, socket.create_server(("127.0.0.1", 0)) as listener:
-        app = gateway.make_app(gateway.providers_at(fake))
+        app = gateway.make_app(gateway.providers_at(fake), KEY)
         server = uvicorn.Server(uvicorn.Config(app, log_level="error"))
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()
@@ -257,7 +258,20 @@ def test_a_failure_reaches_the_client_as_one(relay, loop):
         loop(url, "unknown", True)
 
 
-def test_gateway():
+def test_a_client_is_told_why_it_cannot_name_the_gateways_files(relay):
+    fake, url = relay
+    client = openai.OpenAI(base_url=f"{url}/v1", api_key="dummy", max_retries=0)
+    image = {"type": "image_url", "image_url": {"url": "s3://bucket/a.png"}}
+    sent = len(fake.requests)
+    with pytest.raises(openai.BadRequestError, match=r"s3://bucket/a\.png.* is refused"):
+        client.chat.completions.create(
+            model="claude", messages=[{"role": "user", "content": [image]}]
+        )
+    assert len(fake.requests) == sent
+
+
+def test_gateway(monkeypatch):
+    monkeypatch.setenv("SEAL_KEY", KEY)
     port = free_port()
     with running(port, "examples/gateway.py", str(port)):
         assert chat_loop(f"http://127.0.0.1:{port}", "gemini", True) == "I am gemini-3-pro-preview."

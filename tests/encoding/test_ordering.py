@@ -11,6 +11,7 @@ from tests.encoding.support import (
     APIS,
     CLAUDE,
     FOREIGN,
+    KEY,
     each_api,
     each_of_claudes_apis,
     encoded,
@@ -29,7 +30,7 @@ def started(index, call):
 
 
 def transcoded(body, api, source="converse"):
-    out = ec.transcode(body, source, api, wire.CLAUDE)
+    out = ec.transcode(body, source, api, wire.CLAUDE, seal_key=KEY)
     return out, b"".join(out)
 
 
@@ -96,7 +97,7 @@ def test_finish_writes_what_no_delta_showed(api):
     message = reply(ec.Reasoning("hm", "c2ln"), "Hello", A, stop="tool_use")
     for deltas in ([], [ec.ReasoningDelta(0, "h")], [ec.TextDelta(1, "Hel")]):
         assert returned(encoded(message, api, deltas)[1], api).content == message.content
-    body = ec.StreamEncoder(api, wire.CLAUDE).finish(message)
+    body = ec.StreamEncoder(api, wire.CLAUDE, seal_key=KEY).finish(message)
     assert reread(body, api).content == message.content
 
 

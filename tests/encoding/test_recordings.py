@@ -10,7 +10,7 @@ import eventcodec as ec
 from tests.apis.test_sdks import without_nulls
 from tests.corpus import ROOT, model_of, recordings, server_of, tags_of
 from tests.encoding.judges import JUDGES, SDK_ERRORS
-from tests.encoding.support import APIS, each_api, reread
+from tests.encoding.support import APIS, KEY, each_api, reread
 from tests.streaming.samples import chunked
 
 
@@ -68,7 +68,7 @@ def state_of(message):
 
 
 def check_return(reading, message, api):
-    again = ec.parse_messages(reading.turn, api, message.origin.model)
+    again = ec.parse_messages(reading.turn, api, message.origin.model, seal_key=KEY)
     assert [state for each in again for state in state_of(each)] == state_of(message)
 
 
@@ -119,7 +119,7 @@ def test_every_api_has_a_judge():
 @pytest.mark.parametrize("path", STREAMS)
 def test_a_stream_is_read_by_the_targets_sdk(path, api):
     source, options, message = source_of(path)
-    with ec.transcode(chunked(path.read_bytes(), 300), source, api, **options) as out:
+    with ec.transcode(chunked(path.read_bytes(), 300), source, api, seal_key=KEY, **options) as out:
         body = b"".join(out)
     if isinstance(message, Exception):
         assert type(out.error) is type(message)
@@ -151,7 +151,7 @@ def test_a_whole_response_is_read_by_the_targets_sdk(path, api):
         with pytest.raises(ec.StreamError):
             ec.write_response(getattr(message, "partial", message), api)
         return
-    body = ec.write_response(message, api)
+    body = ec.write_response(message, api, seal_key=KEY)
     if api == source:
         check_unchanged(as_whole(ec.parse_response(body, api, **options)), as_whole(message))
     if is_for_an_sdk(path, api):

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 import eventcodec as ec
 from tests import wire
 from tests.encoding.judges import JUDGES
-from tests.encoding.support import APIS, each_api, encoded, reply, returned
+from tests.encoding.support import APIS, KEY, each_api, encoded, reply, returned
 
 CALL = ec.ToolCall("call_1", "f", '{"x":1}')
 THOUGHT = ec.Reasoning("Let me\nsee.", "+/+/c2ln")
@@ -105,13 +105,14 @@ def test_the_replies_come_from_every_api():
 def test_a_reply_returns_to_its_issuer_with_no_repairs(name, is_streamed, api):
     origin = REPLIES[name].origin
     source = in_pieces(REPLIES[name])
-    out = ec.transcode(source, origin.api, api, origin.model, server=origin.server)
+    out = ec.transcode(source, origin.api, api, origin.model, server=origin.server, seal_key=KEY)
     reading = JUDGES[api].stream(b"".join(out))
     if not is_streamed:
-        reading = JUDGES[api].response(ec.write_response(out.message, api))
+        reading = JUDGES[api].response(ec.write_response(out.message, api, seal_key=KEY))
     key, question = ASKED.get(api, ("messages", {"role": "user", "content": "Hi"}))
     server = origin.server if api == origin.api else None
-    asked = ec.parse_request({key: [question, *reading.turn]}, api, origin.model, server=server)
+    body = {key: [question, *reading.turn]}
+    asked = ec.parse_request(body, api, origin.model, server=server, seal_key=KEY, trust=True)
 
     request = next_request(asked.history, origin)
     assert list(request.repairs) == []
@@ -137,7 +138,7 @@ def test_a_chat_client_may_drop_the_text_of_reasoning_but_not_its_details():
     assert turn["reasoning_content"] == THOUGHT.text
 
     def sent_without(name):
-        return ec.parse_messages([{**turn, name: None}], "chat", wire.CLAUDE)[0]
+        return ec.parse_messages([{**turn, name: None}], "chat", wire.CLAUDE, seal_key=KEY)[0]
 
     assert sent_without("reasoning_content").content == message.content
     request = next_request(

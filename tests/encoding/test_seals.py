@@ -1,8 +1,8 @@
 """Opaque state through a client of another API, and seals that a client has tampered with."""
 
 import base64
+import hmac
 import json
-import zlib
 
 import pytest
 
@@ -13,6 +13,7 @@ from tests.encoding.judges import JUDGES
 from tests.encoding.support import (
     CLAUDES_APIS,
     FOREIGN,
+    KEY,
     each_api,
     each_of_claudes_apis,
     encoded,
@@ -21,6 +22,7 @@ from tests.encoding.support import (
 )
 
 ITEM = {"elsewhere": {"id": "item_1"}}
+THOUGHT = ec.Reasoning("hm", "c2ln")
 STATEFUL = (
     ec.Reasoning("hm \ud83d", "+/+/", ITEM),
     ec.RedactedReasoning(b"\xff\x00"),
@@ -34,23 +36,28 @@ STATEFUL = (
 )
 
 
-def sent_back(*content):
+def sent_back(*content, key=KEY):
     """The blocks that an Anthropic client holds after a foreign reply."""
-    return json.loads(ec.write_response(reply(*content, origin=FOREIGN), "anthropic"))["content"]
+    body = ec.write_response(reply(*content, origin=FOREIGN), "anthropic", seal_key=key)
+    return json.loads(body)["content"]
 
 
-def parsed(blocks, role="assistant", **options):
-    return ec.parse_messages([{"role": role, "content": blocks}], "anthropic", **options)[0]
+def parsed(blocks, role="assistant", key=KEY, **options):
+    body = json.dumps({"messages": [{"role": role, "content": blocks}]}).encode()
+    return ec.parse_request(body, "anthropic", seal_key=key, **options).history[0]
 
 
 def thinking(signature):
     return {"type": "thinking", "thinking": "", "signature": signature}
 
 
-def forged(**members):
-    data = json.dumps({"origin": {}, **members}).encode()
-    text = base64.b64encode(zlib.crc32(data).to_bytes(4) + data).decode()
-    return thinking(f"ecSeal01{text}ecSeal01")
+def rewritten(block, old, new, key=None):
+    """A seal with other content. It keeps its MAC, or is signed again with `key`."""
+    signed = base64.b64decode(block["signature"][8:-8])
+    assert old in signed
+    data = signed[32:].replace(old, new)
+    mac = signed[:32] if key is None else hmac.digest(key, b"ecSeal01" + data, "sha256")
+    return thinking(f"ecSeal01{base64.b64encode(mac + data).decode()}ecSeal01")
 
 
 @each_api
@@ -77,7 +84,7 @@ def test_signed_reasoning_alone_needs_no_further_block(api):
 def test_the_issuer_is_restored_where_only_the_final_message_names_it(api):
     message = reply(ec.Reasoning("hm", "c2ln"), "Hi", origin=FOREIGN)
     for model in ("claude-sonnet-4-5", "gpt-5", None):
-        encoder = ec.StreamEncoder(api, model)
+        encoder = ec.StreamEncoder(api, model, seal_key=KEY)
         body = encoder.encode(ec.BlockEnd(0, message.content[0])) + encoder.finish(message)
         again = returned(body, api, model)
         assert (again.content, again.origin) == (message.content, FOREIGN)
@@ -131,23 +138,53 @@ def test_a_damaged_seal_is_an_error(damage):
         parsed([thinking(damage(block["signature"]))])
 
 
-@pytest.mark.parametrize(
-    "block",
-    [
-        {"type": "text", "text": "unseen"},
-        {"type": "tool_call", "id": "a", "name": "f"},
-        {"type": "tool_result", "call_id": "a"},
-        {"type": "media", "kind": "image", "reference": "s3://bucket/key"},
-        {"type": "native", "api": "elsewhere", "data": {"role": "system"}},
-        {"type": "native", "api": "converse", "data": {"cachePoint": {"type": "default"}}},
-        {"type": "native", "api": "anthropic", "data": {"type": "tool_addition"}},
-        {"type": "native", "api": "anthropic", "data": {"type": "tool_result", "tool_use_id": "a"}},
-    ],
-    ids=json.dumps,
-)
-def test_a_seal_adds_nothing_but_an_assistants_own_blocks(block):
-    with pytest.raises(ec.ProtocolError, match="not an assistant's own"):
-        parsed([forged(layout=[{"type": "held", "block": block}])])
+def test_only_the_key_can_put_a_reference_in_a_seal():
+    search = ec.Native("responses", {"type": "web_search_call", "id": "ws_1"})
+    (seal,) = sent_back(search)
+    change = (seal, b"web_search_call", b"item_reference")
+    for key in (None, b"", b"a guess at the gateway's key"):
+        with pytest.raises(ec.ProtocolError, match="another seal_key"):
+            parsed([rewritten(*change, key)])
+    assert parsed([seal]).content == (search,)
+    assert parsed([rewritten(*change, KEY.encode())]).content[0].data["type"] == "item_reference"
+
+
+@pytest.mark.parametrize(("writers", "readers"), [(None, None), (None, KEY), (KEY, None)])
+def test_a_missing_key_is_named_and_loses_no_reasoning_in_silence(writers, readers):
+    with pytest.raises(ec.ProtocolError, match=r"gateway.* seal_key"):
+        parsed(sent_back(THOUGHT, key=writers), key=readers)
+
+
+def test_the_first_key_signs_and_any_opens():
+    new = b"the key that replaces it"
+    assert parsed(sent_back(THOUGHT), key=[new, KEY]).content == (THOUGHT,)
+    blocks = sent_back(THOUGHT, key=[new, KEY])
+    assert parsed(blocks, key=new).content == (THOUGHT,)
+    with pytest.raises(ec.ProtocolError, match="another seal_key"):
+        parsed(blocks)
+
+
+@pytest.mark.parametrize("key", ["", "hunter2", [], [KEY, "hunter2"], 7, [None]])
+def test_a_weak_key_is_refused_and_not_quoted(key):
+    for use in (
+        lambda: ec.transcode(b"", "chat", "chat", seal_key=key),
+        lambda: parsed([], key=key),
+    ):
+        with pytest.raises(ec.ArgumentError, match="16 bytes") as caught:
+            use()
+        assert "hunter2" not in str(caught.value)
+
+
+def test_sealing_all_needs_a_key():
+    with pytest.raises(ec.ArgumentError, match="needs a seal_key"):
+        ec.StreamEncoder("chat", None, seal_all=True)
+
+
+def test_a_client_with_no_key_keeps_its_seals_and_sends_them_back():
+    blocks = sent_back(*STATEFUL)
+    (own,) = ec.parse_messages([{"role": "assistant", "content": blocks}], "anthropic")
+    assert own == parsed(blocks, key=None, trust=True)
+    assert parsed(ec.write_messages([own], "anthropic")[0]["content"]).content == STATEFUL
 
 
 def test_a_seal_is_refused_outside_an_assistants_message():
@@ -156,14 +193,15 @@ def test_a_seal_is_refused_outside_an_assistants_message():
 
 
 def test_a_seal_is_held_to_the_limits():
-    deep = json.loads("[" * 200 + "]" * 200)
-    native = {"type": "native", "api": "elsewhere", "data": {"deep": deep}}
+    deep = json.loads("[" * 50 + "]" * 50)
     with pytest.raises(ec.LimitError, match="max_depth"):
-        parsed([forged(layout=[{"type": "held", "block": native}])])
-    with pytest.raises(ec.LimitError, match="max_message_size"):
-        parsed(sent_back(ec.Reasoning("hm" * 999, "c2ln")), limits=ec.Limits(max_message_size=999))
-    with pytest.raises(ec.LimitError, match="max_blocks"):
-        parsed(sent_back(*STATEFUL), limits=ec.Limits(max_blocks=5))
+        parsed(sent_back(ec.Native("elsewhere", {"deep": deep})), limits=ec.Limits(max_depth=20))
+
+
+def test_a_seal_with_malformed_fields_is_damaged():
+    _, seal = sent_back(ec.Text("Hi", extra=ITEM))
+    with pytest.raises(ec.ProtocolError, match="damaged; send"):
+        parsed([rewritten(seal, b'{"elsewhere":{"id":"item_1"}}', b"[]", KEY.encode())])
 
 
 def test_a_response_that_only_a_gateway_named_cannot_be_continued():
@@ -196,10 +234,10 @@ def test_a_clients_own_state_names_its_issuer_when_it_switches_model(api, model,
     origin = ec.Origin(api, model, vendor_of(model))
     stop = ec.parse_response(ec.write_response(ec.Message.assistant("Hi"), api), api, None)
     message = reply(*content, origin=origin, stop=stop.stop_reason)
-    streamed = ec.StreamEncoder(api, model, seal_all=True).finish(message)
-    whole = ec.write_response(message, api, seal_all=True)
+    streamed = ec.StreamEncoder(api, model, seal_key=KEY, seal_all=True).finish(message)
+    whole = ec.write_response(message, api, seal_key=KEY, seal_all=True)
     for reading in (JUDGES[api].stream(streamed), JUDGES[api].response(whole)):
-        (again,) = ec.parse_messages(reading.turn, api, "grok-4")
+        (again,) = ec.parse_messages(reading.turn, api, "grok-4", seal_key=KEY)
         assert (again.content, again.origin) == (message.content, origin)
         history = [ec.Message.user("Hi"), again, ec.Message.user("More")]
         body = ec.replay(history, "responses", "grok-4", server="xai").json()
@@ -209,20 +247,16 @@ def test_a_clients_own_state_names_its_issuer_when_it_switches_model(api, model,
 def test_transcode_seals_all_only_if_asked():
     _, source = encoded(reply(ec.Reasoning("hm", "c2ln")), "converse")
     for seal_all in (False, True):
-        out = ec.transcode(source, "converse", "anthropic", wire.CLAUDE, seal_all=seal_all)
+        out = ec.transcode(
+            source, "converse", "anthropic", wire.CLAUDE, seal_key=KEY, seal_all=seal_all
+        )
         assert (b"ecSeal" in b"".join(out)) == seal_all
 
 
-def test_a_seal_cannot_make_a_service_fetch_a_file():
-    file = {"type": "media", "kind": "image", "reference": "s3://bucket/key"}
-    call = {"type": "tool_call", "id": "s", "name": "search", "server": True}
-    result = {"type": "tool_result", "call_id": "s", "content": [file]}
-    with pytest.raises(ec.ProtocolError, match="not an assistant's own"):
-        parsed([forged(layout=[{"type": "held", "block": each} for each in (call, result)])])
-
-
 def test_the_seals_of_two_servers_cannot_share_a_message():
-    thought = {"type": "reasoning", "text": "hm", "signature": "c2ln"}
-    origins = [{"api": "responses", "server": server} for server in ("openai", "azure")]
+    blocks = []
+    for server in ("openai", "azure"):
+        message = reply(THOUGHT, origin=ec.Origin("responses", server=server), stop="completed")
+        blocks += json.loads(ec.write_response(message, "anthropic", seal_key=KEY))["content"]
     with pytest.raises(ec.ProtocolError, match="several issuers"):
-        parsed([forged(origin=origin, reasoning=thought) for origin in origins])
+        parsed(blocks)

@@ -9,10 +9,10 @@ import pytest
 
 import eventcodec as ec
 from eventcodec._streaming.encoder import write_error
-from eventcodec._streaming.seals import unsealed
+from eventcodec._streaming.seals import keys_of, unsealed
 from tests import wire
 from tests.encoding.judges import JUDGES, SDK_ERRORS
-from tests.encoding.support import FOREIGN, each_api, encoded, reply, reread
+from tests.encoding.support import FOREIGN, KEY, each_api, encoded, reply, reread
 
 FRAMES = [wire.START, wire.delta(0, text="a") * 2, wire.delta(0, text="b"), wire.ending()]
 SECRET = "arn:aws:iam::123456789012:role/secret"
@@ -220,8 +220,9 @@ def test_text_stays_text(api, text):
         ec.Reasoning(text, "c2ln"), text, ec.ToolCall(text, text, '{"k":1}'), stop="tool_use"
     )
     _, body = encoded(message, api, [ec.ReasoningDelta(0, text[:3])])
-    whole = ec.parse_response(ec.write_response(message, api), api, None)
-    assert reread(body, api).content == unsealed(whole, ec.Limits()).content == message.content
+    whole = ec.parse_response(ec.write_response(message, api, seal_key=KEY), api, None)
+    opened = unsealed(whole, ec.Limits(), keys_of(KEY))
+    assert reread(body, api).content == opened.content == message.content
     if body.endswith(b"\n\n"):
         assert len(body.decode().splitlines()) == body.count(b"\n")
 

@@ -211,7 +211,7 @@ def test_an_approval_goes_only_with_its_request():
 @pytest.mark.parametrize("output", [OUTPUT, OUTPUT | {"type": "custom_tool_call_output"}])
 def test_a_result_whose_call_the_server_holds_stays_a_result(fields, before, output):
     body = {"model": GPT, "input": [*before, output], **fields}
-    parsed = ec.parse_request(body, "responses")
+    parsed = ec.parse_request(body, "responses", trust=True)
     request = ec.replay(ec.loads(ec.dumps(parsed.history)), "responses", GPT, **parsed.options)
     assert (json.loads(request.json(**parsed.rest)), request.repairs) == (body, [])
     assert ec.write_messages(parsed.history, "responses") == body["input"]

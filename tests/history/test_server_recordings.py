@@ -34,7 +34,7 @@ def read_reply(path, api, model, server):
 
 
 def written_again(body, api, model, server):
-    parsed = ec.parse_request(body, api, model, server=server)
+    parsed = ec.parse_request(body, api, model, server=server, trust=True)
     request = ec.replay(parsed.history, api, model, server=server, **parsed.options)
     return parsed, request, json.loads(request.json(**parsed.rest))
 

@@ -401,7 +401,7 @@ def test_an_accepted_request_survives(path):
         with pytest.raises(ec.ProtocolError, match=r"looks like|no messages"):
             ec.parse_request(body, "invoke")
         return
-    parsed = ec.parse_request(json.dumps(body), api, model)
+    parsed = ec.parse_request(json.dumps(body), api, model, trust=True)
     request = ec.replay(parsed.history, api, model, **parsed.options)
     written = json.loads(request.json(**parsed.rest))
     if "media-format" in {repair.rule for repair in request.repairs}:
@@ -468,7 +468,7 @@ def test_a_tool_in_the_targets_spelling_has_a_name_like_any_other(api):
 
 def test_the_choice_of_a_server_tool_goes_only_with_that_tool():
     body = body_of("anthropic", tools=[WEATHER, SEARCH], tool_choice=ec.Tool("web_search"))
-    parsed = ec.parse_request(body, "anthropic")
+    parsed = ec.parse_request(body, "anthropic", trust=True)
     assert (body_of("anthropic", **parsed.options), parsed.rest) == (body, {})
     request = ec.replay([GO], "converse", CLAUDE, **parsed.options)
     assert "toolChoice" not in request.settings["toolConfig"]

@@ -9,6 +9,7 @@ from google import genai
 
 import eventcodec as ec
 from eventcodec.testing import FakeService
+from tests.encoding.support import KEY
 from tests.integrations import test_framework_histories as histories
 from tests.integrations.test_framework_histories import FRAMEWORKS, TOOL, each_mode
 from tests.integrations.test_frameworks import require
@@ -130,10 +131,16 @@ def test_the_parts_of_a_reasoning_item_cross(kind, parts):
 
 
 @pytest.mark.parametrize("kind", FRAMEWORKS)
-def test_a_gateways_seals_are_opened(kind):
+def test_a_gateways_seals_go_back_to_it(kind):
     content = [ec.Text("Hi", signature="c2ln"), ec.Text("", signature="ZW5k"), CALL]
     reply = ec.Message("assistant", content, ec.Origin("gemini", "gemini-3-pro", "google"), "STOP")
-    body = json.loads(ec.write_response(reply, "converse"))
+    body = json.loads(ec.write_response(reply, "converse", seal_key=KEY))
     shown = ec.parse_response(body, "converse", histories.CLAUDE)
-    (again,) = kind().read(kind().write([shown]))
-    assert (again.content, again.origin, again.extra) == (reply.content, reply.origin, {})
+    sent = ec.replay(
+        [ec.Message.user("Hi"), *kind().read(kind().write([shown]))],
+        "converse",
+        histories.CLAUDE,
+        tools=None,
+    )
+    again = ec.parse_request(sent.json(), "converse", None, seal_key=KEY).history[1]
+    assert (again.content, again.origin) == (reply.content, reply.origin)

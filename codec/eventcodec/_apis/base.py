@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from eventcodec._apis.request_in import RequestParts
 from eventcodec._apis.stream_in import Event, StreamFormat
-from eventcodec.message import Ending, Message, Origin
+from eventcodec.message import Block, Ending, Message, Origin
 
 if TYPE_CHECKING:
     from eventcodec._apis.registry import ApiName
@@ -34,6 +34,8 @@ class Api(NamedTuple):
     messages_key: str = "messages"
     may_be_request: Callable[[Event], bool] = lambda body: False
     """Whether a body that `is_request` does not claim is still sound for this API."""
+    hides_reference: Callable[[Block], bool] = lambda block: False
+    """Whether a typed block that has this API's fields carries a stored file or a hosted tool."""
     rank: int = 0
     """Where several APIs claim a body, those of the highest rank have the surest signs."""
     transport_fields: tuple[str, ...] = ()

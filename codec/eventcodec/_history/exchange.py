@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from eventcodec._apis.base import Api
 from eventcodec._apis.issuers import has_route
@@ -15,17 +16,20 @@ from eventcodec._apis.request_format import RequestFormat
 from eventcodec._framing.decoder import as_bytes
 from eventcodec._history.request import find_format
 from eventcodec._history.transcript import writer_of
+from eventcodec._history.trust import Trust, check_no_seals, check_parts
 from eventcodec._history.window import log_of
 from eventcodec._jsontext import copy_json, parse_json
 from eventcodec._repairs.citations import has_form
 from eventcodec._repairs.echoes import Echoes, echo_calls
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import foreign_fields, is_decoded, own_fields
+from eventcodec._streaming.failures import blame_request
 from eventcodec._streaming.origin import UNSTATED, Model, make_origin
-from eventcodec._streaming.seals import unsealed
+from eventcodec._streaming.seals import Keys, SealKey, keys_of, unsealed
 from eventcodec._tools import Settings
 from eventcodec.errors import (
     ArgumentError,
+    LimitError,
     ProtocolError,
     ReplayError,
     StreamError,
@@ -33,7 +37,7 @@ from eventcodec.errors import (
     excerpt,
 )
 from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
-from eventcodec.message import UNMAPPED, Entry, Message, Native, Text, ToolResult
+from eventcodec.message import UNMAPPED, Entry, Message, Native, Origin, Text, ToolResult
 
 
 class ParsedRequest(Struct, frozen=True):
@@ -57,14 +61,59 @@ def parse_request(
     vendor: str | None = None,
     server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    seal_key: SealKey | None = None,
+    trust: Trust = False,
 ) -> ParsedRequest:
     """A whole request, from its HTTP body or the SDK's arguments.
 
-    `model` wrote the assistant messages, and defaults to the one that the body names. Raises
-    `ProtocolError` for a malformed body, or one that is for another API.
+    `model` wrote the assistant messages, and defaults to the one that the body names. `seal_key`
+    opens the seals that it signed. Media by reference and `Native` blocks and tools could reach
+    into the sender's account, so they need `trust`: `True`, or a function that judges each.
+
+    Raises `ProtocolError` for those, for a malformed body, and for one that is for another API.
     """
-    found = find_api(api)
+    found, keys = find_api(api), keys_of(seal_key)
     check_limits(limits)
+    if not (type(trust) is bool or callable(trust)):
+        raise ArgumentError(f"trust must be a boolean or a function, not {excerpt(trust)}")
+    try:
+        asked = _read_body(body, found, model, vendor, server, limits)
+        if trust is not True:
+            _check_request(asked, trust, keys)
+        return replace(asked, history=_opened(asked.history, limits, keys))
+    except (ProtocolError, LimitError) as error:
+        blame_request(error)
+        raise
+
+
+def _check_request(asked: ParsedRequest, trust: Trust, keys: Keys) -> None:
+    """It comes before seals are opened, since what they hold is not the client's."""
+    for name in ("system", "tools"):
+        check_parts(asked.options.get(name, ()), trust)
+    for message in asked.history:
+        check_parts(message.content, trust)
+        if not keys:
+            check_no_seals(message)
+
+
+def _opened(history: list[Message], limits: Limits, keys: Keys) -> list[Message]:
+    opened: list[Message] = []
+    try:
+        for message in history:
+            opened.append(unsealed(message, limits, keys))
+    except StreamError as error:
+        raise type(error)(f"message {len(opened)} of the history: {error}") from None
+    return opened
+
+
+def _read_body(
+    body: bytes | str | Mapping[str, Any],
+    found: Api,
+    model: Model,
+    vendor: str | None,
+    server: str | None,
+    limits: Limits,
+) -> ParsedRequest:
     if isinstance(body, Mapping):
         rest = copy_json(body, limits.max_depth)
     else:
@@ -97,15 +146,8 @@ def _read_request(
     except ArgumentError as error:
         raise ProtocolError(f"the request is malformed: {error}") from None
     named = parts.model if model is UNSTATED else model
-    history = parse_messages(
-        parts.messages,
-        api.name,
-        named,
-        vendor=vendor,
-        server=server,
-        system=parts.system,
-        limits=limits,
-    )
+    origin = make_origin(api, named, vendor, server)
+    history = _read_messages(parts.messages, parts.system, api, origin, limits)
     system = {"system": list(history.pop(0).content)} if parts.system else {}
     return ParsedRequest(history, named, system | parts.options, rest)
 
@@ -146,15 +188,24 @@ def parse_messages(
     server: str | None = None,
     system: object = None,
     limits: Limits = DEFAULT_LIMITS,
+    seal_key: SealKey | None = None,
 ) -> list[Message]:
     """An existing history, as the API's SDK takes it or as its HTTP body has it.
 
     `model` is the model that wrote the assistant messages. `system`, the request's top-level
     system prompt, becomes a leading system message. Raises `ProtocolError` for a malformed one.
+    Without `seal_key`, seals stay closed. All else is trusted, as it is not by `parse_request`.
     """
     found = find_api(api)
     origin = make_origin(found, model, vendor, server)
+    keys = keys_of(seal_key)
     check_limits(limits)
+    return _opened(_read_messages(messages, system, found, origin, limits), limits, keys)
+
+
+def _read_messages(
+    messages: Iterable[Any], system: object, api: Api, origin: Origin, limits: Limits
+) -> list[Message]:
     if not isinstance(messages, Iterable) or isinstance(messages, str | bytes | dict):
         raise ProtocolError(f"messages must be a list, not {excerpt(messages)}")
     label = "system"
@@ -164,17 +215,13 @@ def parse_messages(
         if system:
             yield _as_fields({"role": "system", "content": system}, limits)
         for position, value in enumerate(messages):
-            label = f"{found.messages_key}[{position}]"
+            label = f"{api.messages_key}[{position}]"
             yield _as_fields(value, limits)
 
     try:
-        history = list(found.read_messages(checked(), origin))
-        for position, message in enumerate(history):
-            label = f"message {position} of the history"
-            history[position] = unsealed(message, limits)
+        return list(api.read_messages(checked(), origin))
     except StreamError as error:
         raise type(error)(f"{label}: {error}") from None
-    return history
 
 
 def _as_fields(value: object, limits: Limits) -> dict[str, Any]:

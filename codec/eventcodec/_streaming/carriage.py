@@ -13,15 +13,7 @@ from eventcodec._apis.stream_out import ReplyWriter, find_writer, unmapped
 from eventcodec._builder.block_draft import text_of
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import own_fields
-from eventcodec._streaming.seals import (
-    Echo,
-    Held,
-    echo_of,
-    may_hold,
-    seal_layout,
-    seal_reasoning,
-    server_call_ids,
-)
+from eventcodec._streaming.seals import Echo, Held, Keys, echo_of, seal_layout, seal_reasoning
 from eventcodec.errors import excerpt
 from eventcodec.message import (
     NO_EXTRA,
@@ -57,11 +49,12 @@ class Carriage:
     """`origin` is the reply's issuer, as far as it is known when the reply begins."""
 
     def __init__(
-        self, api: str, writer: ReplyWriter, origin: Origin, seal_all: bool = False
+        self, api: str, writer: ReplyWriter, origin: Origin, keys: Keys = (), seal_all: bool = False
     ) -> None:
         self.origin = origin
         self._api = api
         self._writer = writer
+        self._keys = keys
         self._seal_all = seal_all
         self.is_unsealed = self._is_valid_as_it_is(origin)
         self.is_own_spelling = writer.spells_as(origin)
@@ -103,7 +96,7 @@ class Carriage:
         if self._writer.corrects_text and type(block) is not ToolCall:
             shown_text = text_of(block)
         if is_reasoning(block) and self._is_sealed(block, shown_text):
-            return Reasoning(shown_text, seal_reasoning(self.origin, block)), block
+            return Reasoning(shown_text, seal_reasoning(self.origin, block, self._keys)), block
         fitted: Any = self._writer.as_opened(self._fitted(block), opened)
         if type(block) is Text:
             fitted = replace(fitted, text=shown_text)
@@ -116,7 +109,6 @@ class Carriage:
     ) -> Reasoning | None:
         """A block to end the reply with, if its state would not come back whole without one."""
         blocks = [each.block for each in deliveries]
-        server_calls = server_call_ids(blocks)
         layout: list[Held | Echo] = []
         is_needed = False
         for block, returned in deliveries:
@@ -124,7 +116,7 @@ class Carriage:
                 layout.append(echo_of(_with_id_of(returned, block)))
                 is_needed |= self._lacks_signature(block, returned, origin)
                 is_needed |= _lacks_fields(block, returned)
-            elif may_hold(block, server_calls) and (type(block) is not Media or block.signature):
+            elif _is_held(block):
                 layout.append(Held(block))
                 is_needed |= is_signed(block) or not self._is_plain(block, origin)
         is_needed |= not is_in_order and any(map(is_signed, blocks))
@@ -132,7 +124,7 @@ class Carriage:
             is_needed |= not self._writer.keeps_layout(blocks)
             if not any(map(is_reasoning, blocks)):  # Whose seal would name the issuer.
                 is_needed |= any(self._has_own_state(each.returned) for each in deliveries)
-        return Reasoning("", seal_layout(origin, layout)) if is_needed else None
+        return Reasoning("", seal_layout(origin, layout, self._keys)) if is_needed else None
 
     def losses(self, message: Message, deliveries: Sequence[Delivery]) -> Iterator[Loss]:
         for position, (block, returned) in enumerate(deliveries):
@@ -210,6 +202,13 @@ class Carriage:
     def _has_foreign_parts(self, owner: Block | Message) -> bool:
         own = (self._writer.spelling, self._api)
         return any(UNMAPPED in fields for api, fields in owner.extra.items() if api not in own)
+
+
+def _is_held(block: Block) -> bool:
+    """Whether a seal returns it unseen. A call would go unanswered, and media is large."""
+    if type(block) is ToolCall:
+        return block.server
+    return type(block) is not Media or is_signed(block)
 
 
 def _lacks_fields(block: Block, returned: Any) -> bool:

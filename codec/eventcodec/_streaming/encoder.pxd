@@ -4,7 +4,7 @@ cdef class EncoderCore:
     cdef object __weakref__
     cdef readonly object media_type, error
     cdef readonly list losses
-    cdef object _api, _carriage
+    cdef object _api, _carriage, _keys
     cdef readonly object _writer
     cdef list _events
     cdef Ordering _ordering

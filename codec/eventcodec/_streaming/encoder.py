@@ -16,6 +16,7 @@ from eventcodec._streaming.carriage import Carriage, Delivery, Loss
 from eventcodec._streaming.failures import service_error_in
 from eventcodec._streaming.ordering import Lane, Ordering
 from eventcodec._streaming.outcomes import failure_for, stop_reason_for
+from eventcodec._streaming.seals import SealKey, keys_of
 from eventcodec.errors import (
     ArgumentError,
     ProtocolError,
@@ -39,13 +40,18 @@ from eventcodec.message import (
 class EncoderCore:
     """Its public methods give as bytes what the others leave in the writer's `events`."""
 
-    def __init__(self, api: ApiName, model: str | None, seal_all: bool = False) -> None:
+    def __init__(
+        self, api: ApiName, model: str | None, seal_key: SealKey | None, seal_all: bool
+    ) -> None:
         if not isinstance(model, str | None):
             raise ArgumentError(f"model must be a string or None, not {excerpt(model)}")
+        if seal_all and seal_key is None:
+            raise ArgumentError("seal_all needs a seal_key, or no seal could be opened")
         self.media_type = find_api(api).stream.framing.media_type
         self.losses: list[Loss] = []
         self.error: BaseException | None = None
         self._api = api
+        self._keys = keys_of(seal_key)
         self._seal_all = seal_all
         self._writer = find_writer(api, model)
         self._events = self._writer.events
@@ -101,7 +107,7 @@ class EncoderCore:
         if self._writer.model is None and origin.model is not None:
             self._writer = find_writer(self._api, origin.model)
             self._events = self._writer.events
-        self._carriage = Carriage(self._api, self._writer, origin, self._seal_all)
+        self._carriage = Carriage(self._api, self._writer, origin, self._keys, self._seal_all)
         self._ordering = Ordering(self._writer, self._carriage)
         self._writer.begin(snapshot)
 
@@ -211,29 +217,45 @@ class StreamEncoder(EncoderCore):
     """Writes one streamed reply in an API's form, and does no I/O.
 
     `model` is the name that the reply gives. `losses` lists, after `finish`, what had no form.
+    `seal_key` is the secret that signs opaque state, which `parse_request` needs to restore it.
     `seal_all` seals even the state that is valid in this API, so that it always names its issuer.
     """
 
-    def __init__(self, api: ApiName, model: str | None, *, seal_all: bool = False) -> None:
-        EncoderCore.__init__(self, api, model, seal_all)
+    def __init__(
+        self,
+        api: ApiName,
+        model: str | None,
+        *,
+        seal_key: SealKey | None = None,
+        seal_all: bool = False,
+    ) -> None:
+        EncoderCore.__init__(self, api, model, seal_key, seal_all)
 
 
 def write_response(
-    message: Message, api: ApiName, model: str | None = None, *, seal_all: bool = False
+    message: Message,
+    api: ApiName,
+    model: str | None = None,
+    *,
+    seal_key: SealKey | None = None,
+    seal_all: bool = False,
 ) -> bytes:
     """The JSON body of a reply that is not streamed. `model` defaults to the message's own.
 
     Raises `StreamError` where a stream of the message would end with an error event.
     """
     try:
-        return EncoderCore(api, model, seal_all)._respond(message)
+        return EncoderCore(api, model, seal_key, seal_all)._respond(message)
     except StreamError as error:
         error.partial = message
         raise
 
 
 def write_error(error: BaseException, api: ApiName) -> tuple[int, dict[str, str], bytes]:
-    """The status, headers and body of the HTTP response for a failure. It tells only its kind."""
+    """The status, headers and body of the HTTP response for a failure.
+
+    It names the cause of a refusal by `parse_request`. Of any other failure it tells only the kind.
+    """
     writer = find_writer(api, None)
     failure = failure_for(error, writer)
     headers, body = writer.error_response(failure)

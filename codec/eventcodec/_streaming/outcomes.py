@@ -1,6 +1,7 @@
 """What a client is told of how its reply ended: a stop reason, or a failure.
 
 A failure is told by its kind alone, since its cause may quote ARNs, URLs or the conversation.
+The exception is a refusal of the client's own request.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import re
 from eventcodec._apis.registry import ending_of
 from eventcodec._apis.rejections import kind_worded
 from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter
-from eventcodec._streaming.failures import service_error_in
+from eventcodec._streaming.failures import blames_request, service_error_in
 from eventcodec._streaming.retries import is_retryable
 from eventcodec.errors import (
     ArgumentError,
@@ -87,6 +88,8 @@ def failure_for(error: BaseException, writer: ReplyWriter) -> Failure:
     kind = _passing_kind(error) if retryable else _lasting_kind(error)
     code, status = writer.error_codes[kind]
     sentence = writer.overflow_sentence if kind == "overflow" else _SENTENCES[kind]
+    if blames_request(error):
+        sentence = f"{sentence.removesuffix('.')}: {error}"
     return Failure(code, sentence, status, retryable)
 
 

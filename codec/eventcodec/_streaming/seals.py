@@ -6,14 +6,15 @@ A seal stands where the client expects a signature, and names the state's issuer
 - A *layout seal* follows a reply that has other state, and lists the reply's blocks. It holds those
   that the client was not shown. For the rest it has only what the client would not send back.
 
-Seals are neither secret nor signed, so what one holds is checked as any client's input is.
+A seal is signed, and opens only with its key. So what it holds is a reply's own, and is trusted.
 """
 
 from __future__ import annotations
 
+import hmac
 from base64 import b64decode, b64encode
 from collections import defaultdict, deque
-from collections.abc import Container, Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -21,11 +22,10 @@ from msgspec import Struct
 from msgspec.structs import replace
 from zlib_ng.zlib_ng import crc32
 
-from eventcodec._apis.registry import format_of
 from eventcodec._apis.request_in import MADE_UP, is_local_id
 from eventcodec._apis.stream_out import with_id
 from eventcodec._jsontext import parse_json, write_json
-from eventcodec.errors import LimitError, ProtocolError
+from eventcodec.errors import ArgumentError, ProtocolError
 from eventcodec.limits import Limits
 from eventcodec.message import (
     NO_EXTRA,
@@ -40,15 +40,19 @@ from eventcodec.message import (
     RedactedReasoning,
     Text,
     ToolCall,
-    ToolResult,
 )
+
+SealKey = str | bytes | Sequence[str | bytes]
+"""A secret, or several of which the first signs and any opens."""
+Keys = tuple[bytes, ...]
 
 # It is at both ends, so that a seal is known for one even when it is damaged at either.
 _MARK = "ecSeal01"
 _MARK_BYTES = _MARK.encode()
-_CRC_SIZE = 4
+_MAC_SIZE = 32
+_UNSIGNED = bytes(_MAC_SIZE)
+_SHORTEST_KEY = 16
 _OWN_DEPTH = 12  # The levels that a seal wraps around a kept value.
-_REPLY_ROLES = ("content", "takeover", "attempt", "compaction")
 _REASONING = (Reasoning, RedactedReasoning)
 
 
@@ -81,12 +85,26 @@ class _Seal(_Sealed, frozen=True):
     layout: tuple[Held | Echo, ...] = ()
 
 
-def seal_reasoning(origin: Origin, block: Reasoning | RedactedReasoning) -> str:
-    return _write(_Seal(origin, block))
+def keys_of(seal_key: SealKey | None) -> Keys:
+    """Its errors never quote a key."""
+    if seal_key is None:
+        return ()
+    given = seal_key if isinstance(seal_key, list | tuple) else [seal_key]
+    keys = [key.encode(errors="surrogatepass") if isinstance(key, str) else key for key in given]
+    if not keys or not all(isinstance(key, bytes) and len(key) >= _SHORTEST_KEY for key in keys):
+        raise ArgumentError(
+            f"seal_key must be a secret of {_SHORTEST_KEY} bytes or more, or a list of such; "
+            "secrets.token_urlsafe() makes one"
+        )
+    return tuple(keys)  # type: ignore[arg-type]
 
 
-def seal_layout(origin: Origin, layout: Iterable[Held | Echo]) -> str:
-    return _write(_Seal(origin, None, tuple(layout)))
+def seal_reasoning(origin: Origin, block: Reasoning | RedactedReasoning, keys: Keys) -> str:
+    return _write(_Seal(origin, block), keys)
+
+
+def seal_layout(origin: Origin, layout: Iterable[Held | Echo], keys: Keys) -> str:
+    return _write(_Seal(origin, None, tuple(layout)), keys)
 
 
 def echo_of(block: Block) -> Echo:
@@ -97,45 +115,19 @@ def echo_of(block: Block) -> Echo:
     return Echo(_key(block), extra=block.extra)
 
 
-def server_call_ids(blocks: Iterable[Block]) -> set[str]:
-    return {block.id for block in blocks if type(block) is ToolCall and block.server}
+def unsealed(message: Message, limits: Limits, keys: Keys = ()) -> Message:
+    """The message with the state, and the issuer, that a `StreamEncoder` sealed in it.
 
-
-def may_hold(block: Block, server_calls: Container[str]) -> bool:
-    """Whether a seal may add a block to a reply: it is no user's, and is nothing to run."""
-    match block:
-        case Reasoning() | RedactedReasoning():
-            return True
-        case ToolCall():
-            return block.server
-        case ToolResult(call_id, content):
-            return call_id in server_calls and not any(map(_is_fetched, content))
-        case Media():
-            return block.data is not None and not _is_fetched(block)
-        case Native(api, data) if data.get("role", "assistant") == "assistant":
-            spelling = format_of(api, None)
-            return spelling is None or (
-                spelling.describe(block).role in _REPLY_ROLES
-                and type(spelling.retype(block)) is Native
-            )
-    return False
-
-
-def _is_fetched(block: object) -> bool:
-    """Whether a service would fetch it, with the credentials of whoever opened the seal."""
-    return type(block) is Media and block.reference is not None
-
-
-def unsealed(message: Message, limits: Limits) -> Message:
-    """The message with the state, and the issuer, that a `StreamEncoder` sealed in it."""
+    With no keys, a seal stays the signature that it is to a client.
+    """
     if any(map(_has_local_id, message.content)):
         message = replace(message, content=tuple(map(_without_local_id, message.content)))
-    texts = [_seal_on(block) for block in message.content]
-    if not any(texts):
+    texts = [seal_on(block) for block in message.content]
+    if not (keys and any(texts)):
         return message
     if message.role != "assistant":
         raise ProtocolError(f"a {message.role} message cannot hold a sealed signature")
-    seals = _read_all([text for text in texts if text], limits)
+    seals = {text: _read(text, limits, keys) for text in texts if text}
     content: list[Block] = []
     for block, text in zip(message.content, texts, strict=True):
         if text is not None:
@@ -144,7 +136,7 @@ def unsealed(message: Message, limits: Limits) -> Message:
             content.append(block)
     layouts = [seal for seal in seals.values() if seal.layout]
     if layouts:
-        content = _laid_out(content, [part for seal in layouts for part in seal.layout], limits)
+        content = _laid_out(content, [part for seal in layouts for part in seal.layout])
     issuer = (layouts or list(seals.values()))[-1].origin
     if len({replace(seal.origin, model=None) for seal in layouts or seals.values()}) > 1:
         raise ProtocolError("a message holds the sealed state of several issuers")
@@ -166,34 +158,33 @@ def _without_local_id(block: Block) -> Block:
     return block
 
 
-def _write(seal: _Seal) -> str:
+def _write(seal: _Seal, keys: Keys) -> str:
     data = write_json(msgspec.to_builtins(seal)).encode()
-    data += b" " * (-(_CRC_SIZE + len(data)) % 3)  # So that base64 needs no padding.
-    return _MARK + b64encode(crc32(data).to_bytes(_CRC_SIZE) + data).decode() + _MARK
+    data += b" " * (-(_MAC_SIZE + len(data)) % 3)  # So that base64 needs no padding.
+    mac = _mac(keys[0], data) if keys else _UNSIGNED
+    return _MARK + b64encode(mac + data).decode() + _MARK
 
 
-def _read_all(texts: list[str], limits: Limits) -> dict[str, _Seal]:
-    size = sum(map(len, texts))
-    if size > limits.max_message_size:
-        raise LimitError(f"a message's seals have {size} bytes (max_message_size)")
-    return {
-        text: _read(text, limits, limits.max_message_size * len(text) // size) for text in texts
-    }
+def _mac(key: bytes, data: bytes) -> bytes:
+    return hmac.digest(key, _MARK_BYTES + data, "sha256")  # The key may sign other things too.
 
 
-def _read(text: str, limits: Limits, max_size: int) -> _Seal:
+def _read(text: str, limits: Limits, keys: Keys) -> _Seal:
     try:
         # A client may have decoded it, and encoded it again with the URL-safe alphabet.
-        data = b64decode(text[len(_MARK) : -len(_MARK)], b"-_", validate=True)
-        if crc32(data[_CRC_SIZE:]).to_bytes(_CRC_SIZE) != data[:_CRC_SIZE]:
-            raise ValueError("its checksum is wrong")
-        fields = parse_json(data[_CRC_SIZE:], limits.max_depth + _OWN_DEPTH, max_size)
-        return msgspec.convert(fields, _Seal)
+        signed = b64decode(text[len(_MARK) : -len(_MARK)], b"-_", validate=True)
+        mac, data = signed[:_MAC_SIZE], signed[_MAC_SIZE:]
+        if any(hmac.compare_digest(mac, _mac(key, data)) for key in keys):
+            fields = parse_json(data, limits.max_depth + _OWN_DEPTH, limits.max_message_size)
+            return msgspec.convert(fields, _Seal)
     except (ValueError, msgspec.ValidationError, ProtocolError):
         raise ProtocolError("a sealed signature is damaged; send it back as it came") from None
+    if mac == _UNSIGNED:
+        raise ProtocolError("a sealed signature is unsigned; the gateway's encoder needs seal_key")
+    raise ProtocolError("a sealed signature is damaged, or was signed with another seal_key")
 
 
-def _seal_on(block: Any) -> str | None:
+def seal_on(block: Any) -> str | None:
     if type(block) is RedactedReasoning:
         is_seal = block.data.startswith(_MARK_BYTES) or block.data.endswith(_MARK_BYTES)
         return block.data.decode("latin-1") if is_seal else None
@@ -227,23 +218,14 @@ def _checksum(text: str) -> str:
     return f"{crc32(text.encode(errors='surrogatepass')):08x}"
 
 
-def _laid_out(returned: list[Block], layout: list[Held | Echo], limits: Limits) -> list[Block]:
+def _laid_out(returned: list[Block], layout: list[Held | Echo]) -> list[Block]:
     """The issuer's blocks. What the client changed or added stays as the client has it."""
-    if len(layout) > limits.max_blocks:
-        raise LimitError(f"a seal lists more than {limits.max_blocks} blocks (max_blocks)")
     texts = _texts(returned, [p for p in layout if type(p) is Echo and p.length is not None])
     others: defaultdict[str, deque[Block]] = defaultdict(deque)
     for block in returned:
         if type(block) is not Text:
             others[_key(block)].append(block)
     content: list[Block] = []
-    held = [part.block for part in layout if type(part) is Held]
-    # A result for one of the client's own calls must not pass for a server's.
-    server_calls = server_call_ids(held + returned) - {
-        block.id for block in returned if type(block) is ToolCall and not block.server
-    }
-    if not all(may_hold(block, server_calls) for block in held):
-        raise ProtocolError("a seal holds a block that is not an assistant's own")
     for part in layout:
         if isinstance(part, Held):
             content.append(part.block)
@@ -262,7 +244,7 @@ def _texts(returned: list[Block], echoes: list[Echo]) -> deque[list[Block]]:
     restored: deque[list[Block]] = deque()
     start = 0
     for echo in echoes:
-        end = start + max(echo.length or 0, 0)
+        end = start + (echo.length or 0)
         text = Text(whole[start:end], echo.citations, echo.extra, echo.signature)
         if _key(text) != echo.key:
             break

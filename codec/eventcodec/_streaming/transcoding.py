@@ -10,6 +10,7 @@ from eventcodec._builder.deltas import Delta
 from eventcodec._streaming.carriage import Loss
 from eventcodec._streaming.encoder import EncoderCore
 from eventcodec._streaming.origin import UNSTATED, Model
+from eventcodec._streaming.seals import SealKey
 from eventcodec._streaming.stream import (
     AsyncMessageStream,
     BaseStream,
@@ -157,8 +158,10 @@ class AsyncTranscoding(AsyncTranscodingCore):
         AsyncTranscodingCore.__init__(self, reply, encoder)
 
 
-def _encoder_for(api: ApiName, model: Model, seal_all: bool) -> EncoderCore:
-    return EncoderCore(api, None if model is UNSTATED else model, seal_all)
+def _encoder_for(
+    api: ApiName, model: Model, seal_key: SealKey | None, seal_all: bool
+) -> EncoderCore:
+    return EncoderCore(api, None if model is UNSTATED else model, seal_key, seal_all)
 
 
 def _reply_in(source: Any, kind: type, api: ApiName, read: Callable[[], Any]) -> Any:
@@ -185,15 +188,16 @@ def transcode(
     vendor: str | None = None,
     server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    seal_key: SealKey | None = None,
     seal_all: bool = False,
 ) -> Transcoding:
     """Iterate over a reply's bytes in `to_api`'s form, as the source's arrive.
 
     `source` is whatever `stream` takes, with the same options, or a `MessageStream`. A source that
     fails raises nothing here: the bytes end with an error event, and `.error` is the cause.
-    `seal_all` is for a gateway with several models, and is as on `StreamEncoder`.
+    `seal_key` and `seal_all` are as on `StreamEncoder`.
     """
-    encoder = _encoder_for(to_api, model, seal_all)
+    encoder = _encoder_for(to_api, model, seal_key, seal_all)
     reply = _reply_in(
         source,
         MessageStream,
@@ -212,10 +216,11 @@ def atranscode(
     vendor: str | None = None,
     server: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
+    seal_key: SealKey | None = None,
     seal_all: bool = False,
 ) -> AsyncTranscoding:
     """`transcode`, for an asynchronous source or an `AsyncMessageStream`."""
-    encoder = _encoder_for(to_api, model, seal_all)
+    encoder = _encoder_for(to_api, model, seal_key, seal_all)
     reply = _reply_in(
         source,
         AsyncMessageStream,

@@ -66,7 +66,8 @@ def _claims(saved: Saved) -> list[Api]:
 
 def _parse(saved: Saved, api: Api, route: Route) -> ApiRequest:
     model = route.model or UNSTATED
-    request = ec.parse_request(_body_for(saved, api), api.name, model, server=route.server)
+    body = _body_for(saved, api)
+    request = ec.parse_request(body, api.name, model, server=route.server, trust=True)
     return ApiRequest(api, request)
 
 

@@ -30,6 +30,7 @@ GEMINI = Api(
     request_format=_request_format,
     rank=1,
     has_servers=True,
+    hides_reference=request_in.hides_reference,
     disowned_reasons=request_in.DISOWNED,
     wordings=WORDINGS,
     messages_key="contents",

@@ -152,6 +152,11 @@ def _take_choice(body: dict[str, Any], tools: list[Tool | Native]) -> object:
     return choice
 
 
+def hides_reference(block: Block) -> bool:
+    """A part has no type, so a file may stand beside its text, at any depth."""
+    return "'fileData':" in repr(block.extra[API])
+
+
 def read_ending(message: Message) -> Ending | None:
     return ENDINGS.get(message.stop_reason or "")
 

@@ -133,6 +133,24 @@ def _read_tool(value: object) -> Tool | Native:
     return typed if typed and tool.get("type") == "function" else Native(API, tool)
 
 
+def hides_reference(block: Block) -> bool:
+    """A file may stand beside a text. A tool search's result defines tools, hosted ones too."""
+    fields = block.extra[API]
+    match block:
+        case ToolResult(content=[Json(tools)]) if fields.get("type") == "tool_search_output":
+            return not all(map(_is_function, if_kind(tools, list) or ()))
+    return "file_id" in fields or "file_url" in fields
+
+
+def _is_function(tool: object) -> bool:
+    match tool:
+        case {"type": "namespace", "tools": list(tools)}:
+            return all(map(_is_function, tools))
+        case {"type": "function" | "custom"}:
+            return True
+    return False
+
+
 is_refusal = marked_as_refusal(API)
 read_ending = by_stop_reason(ENDINGS, is_refusal)
 
