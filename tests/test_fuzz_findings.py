@@ -6,7 +6,9 @@ import tracemalloc
 import pytest
 
 import eventcodec as ec
+from fuzz import frameworks
 from tests import gemini_wire, openai_wire, wire
+from tests.integrations.test_frameworks import require
 
 QUESTION = ec.Message.user("Hi")
 
@@ -252,3 +254,118 @@ def test_empty_reasoning_does_not_count_where_a_server_needs_some():
     history = [QUESTION, reply, ec.Message.user(ec.ToolResult("a", "Done"))]
     request = ec.replay(history, "chat", origin.model, tools=[ec.Tool("lookup")])
     assert request.messages[1]["reasoning_content"] == " "
+
+
+def test_from_dict_refuses_an_integer_too_long_for_json():
+    data = ec.to_dict(ec.TextDelta(0, "Hi"))
+    with pytest.raises(ec.StorageError, match="digits"):
+        ec.from_dict(data | {"index": 10**4300})
+
+
+def test_geminis_reasons_overrule_a_gateways_success():
+    def read(native):
+        last = openai_wire.chunk(openai_wire.call_piece(0, "a", "lookup", "{}"), "tool_calls")
+        last["choices"][0]["native_finish_reason"] = native
+        return ec.read_message(openai_wire.data(last), "chat")
+
+    assert not read("RECITATION").tool_calls[0].runnable
+    with pytest.raises(ec.ServiceError, match="TOO_MANY_TOOL_CALLS"):
+        read("TOO_MANY_TOOL_CALLS")
+
+
+def test_a_stop_reason_is_respelled_for_another_family_on_invoke():
+    reply = ec.Message("assistant", "No", ec.Origin("invoke", wire.CLAUDE, "anthropic"), "refusal")
+    body = ec.write_response(reply, "invoke", "amazon.nova-pro-v1:0")
+    assert json.loads(body)["stopReason"] == "content_filtered"
+
+
+@pytest.mark.parametrize("reason", ["length", "future"])
+def test_a_bad_call_never_comes_with_a_reason_that_the_target_does_not_define(reason):
+    source = wire.invoke(openai_wire.chunk(openai_wire.call_piece(0, "a", "lookup"), reason))
+    written = b"".join(ec.transcode(source, "invoke", "invoke", "amazon.nova-pro-v1:0"))
+    try:
+        shown = ec.read_message(written, "invoke")
+    except ec.ServiceError as error:
+        shown = error.partial
+    assert [call.runnable for call in shown.tool_calls] == [False]
+
+
+def transcoded(source, api):
+    """The message that a client of the source's own API reads."""
+    return ec.read_message(b"".join(ec.transcode(source, api, api, None)), api, None)
+
+
+def converse_with_stray(delta):
+    stop = wire.event("contentBlockStop", {"contentBlockIndex": 0, "delta": delta})
+    end = wire.event("messageStop", {"stopReason": "end_turn"})
+    return wire.START + wire.delta(0, text="Hi") + stop + end
+
+
+@pytest.mark.parametrize("delta", [{"text": "!"}, {"image": {}}, {"toolUse": {"input": "{}"}}])
+def test_a_stray_member_of_a_converse_stop_does_not_become_content(delta):
+    assert transcoded(converse_with_stray(delta), "converse").content == (ec.Text("Hi"),)
+
+
+def test_a_stray_member_of_an_anthropic_stop_does_not_become_content():
+    *events, stop = wire.claude_block(0, {"type": "text", "text": "Hi"})
+    stop["delta"] = {"type": "text_delta", "text": "!"}
+    assert transcoded(wire.sse(*wire.claude_events([*events, stop])), "anthropic").text == "Hi"
+
+
+def test_a_stray_member_of_a_chunk_does_not_become_a_candidates_content():
+    stray = {"content": {"parts": [gemini_wire.call("lookup")]}}
+    source = gemini_wire.sse(gemini_wire.chunk({"text": "Hi"}, finish="STOP") | stray)
+    assert transcoded(source, "gemini").content == (ec.Text("Hi"),)
+
+
+def test_a_stray_member_of_a_choice_does_not_become_an_error():
+    chunk = openai_wire.chunk({"content": "Hi"}, "stop")
+    chunk["choices"][0]["type"] = "error"
+    assert transcoded(openai_wire.data(chunk), "chat").text == "Hi"
+
+
+def test_a_stray_role_in_a_message_delta_does_not_become_the_replys():
+    *events, last_delta, stop = wire.claude_events()
+    last_delta["delta"]["role"] = "future"
+    reply = ec.read_message(wire.sse(*events, last_delta, stop), "anthropic")
+    assert json.loads(ec.write_response(reply, "anthropic"))["role"] == "assistant"
+
+
+def test_a_kept_delta_that_is_not_passed_on_is_a_loss():
+    out = ec.transcode(converse_with_stray({"text": "!"}), "converse", "converse", None)
+    b"".join(out)
+    assert [(loss.kind, loss.position) for loss in out.losses] == [("unknown", 0)]
+
+
+@pytest.fixture
+def langchain():
+    require("langchain_core")
+    return frameworks.langchain()
+
+
+def saved_reply(*content, **members):
+    data = {"content": content, "response_metadata": {"output_version": "v1"}, **members}
+    return json.dumps([{"type": "ai", "data": data}]).encode()
+
+
+@pytest.mark.parametrize(
+    "block",
+    [{"type": "tool_call", "id": "a", "name": "lookup", "args": {}, "future": 1}, {"future": 1}],
+    ids=["a call", "no type"],
+)
+def test_a_langchain_block_with_an_unknown_member_goes_back(langchain, block):
+    [reply] = langchain.write(langchain.read(langchain.load(saved_reply(block))))
+    assert reply.content == [block]
+
+
+def test_langchains_own_fields_count_against_the_depth_limit(langchain):
+    deep = json.loads("[" * 200 + "]" * 200)
+    with pytest.raises(ec.LimitError, match="max_depth"):
+        langchain.read(langchain.load(saved_reply(additional_kwargs={"future": deep})))
+
+
+@pytest.mark.parametrize("fields", [{"name": [1]}, {"bookkeeping": 1}])
+def test_fields_that_a_framework_refuses_give_a_printable_replay_error(langchain, fields):
+    with pytest.raises(ec.ReplayError, match="entry 0 is malformed") as raised:
+        langchain.write([ec.Message("user", "Hi", extra={"langchain": fields})])
+    assert str(raised.value).isprintable()

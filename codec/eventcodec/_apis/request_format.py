@@ -87,12 +87,21 @@ class RequestFormat(ABC):
         return native
 
     @abstractmethod
-    def rules(self, target: Target) -> list[Rule]:
+    def rules_for(self, target: Target) -> list[Rule]:
         """The rules that make a history a request, in the order in which they run."""
 
     @abstractmethod
     def write_block(self, block: Any) -> JsonObject:
         """Raises `ReplayError` for a block that has no form, which the rules never leave."""
+
+    @abstractmethod
+    def write_tool(self, tool: Tool) -> JsonObject: ...
+
+    def write_tools(self, tools: list[Tool | Native]) -> list[JsonObject]:
+        """A `Native` is in this API's spelling already."""
+        return [
+            copy(tool.data) if isinstance(tool, Native) else self.write_tool(tool) for tool in tools
+        ]
 
     @abstractmethod
     def write_settings(

@@ -26,10 +26,7 @@ from eventcodec._apis.request_format import (
 )
 from eventcodec._jsontext import write_json
 from eventcodec._mediatypes import mime_type_of
-from eventcodec._repairs.facts import ModelFacts
 from eventcodec._repairs.media import described, words_of
-from eventcodec._repairs.rule import Rule
-from eventcodec._repairs.target import NativeInfo, Target
 from eventcodec._tools import Settings, Tool
 from eventcodec.errors import ArgumentError, ReplayError
 from eventcodec.limits import DEPTH_CEILING
@@ -55,26 +52,17 @@ class GeminiRequests(RequestFormat):
     makes_media = True
     chooses_server_tools = False
 
-    def facts(self, model: Origin) -> ModelFacts:
-        return rules.facts_of(model)
-
-    def describe(self, native: Native) -> NativeInfo:
-        return rules.describe(native)
-
-    def rules(self, target: Target) -> list[Rule]:
-        return rules.rules_for(target)
-
-    def tool_name(self, name: str) -> str:
-        return rules.tool_name(name)
+    facts = staticmethod(rules.facts_of)
+    describe = staticmethod(rules.describe)
+    rules_for = staticmethod(rules.rules_for)
+    tool_name = staticmethod(rules.tool_name)
+    echo = staticmethod(rules.echo)
 
     def relays_state(self, model: Origin) -> bool:
         return model.vendor == "google" and model.server in (None, "google", "vertex")
 
     def signs(self, block: Block) -> bool:
         return True
-
-    def echo(self, call: ToolCall) -> JsonObject:
-        return rules.echo(call)
 
     def body(self, request: Written, fields: JsonObject) -> bytes:
         members = beside_messages(request, fields, _prompt(request))
@@ -98,7 +86,7 @@ class GeminiRequests(RequestFormat):
     def write_settings(
         self, settings: Settings, tools: list[Tool | Native], model: Origin
     ) -> JsonObject:
-        functions = [self._declare(tool) for tool in tools if isinstance(tool, Tool)]
+        functions = [self.write_tool(tool) for tool in tools if isinstance(tool, Tool)]
         groups = [{"functionDeclarations": functions}] if functions else []
         groups += [copy(tool.data) for tool in tools if isinstance(tool, Native)]
         choice: Any = settings.tool_choice
@@ -118,7 +106,7 @@ class GeminiRequests(RequestFormat):
             generationConfig=generation,
         )
 
-    def _declare(self, tool: Tool) -> JsonObject:
+    def write_tool(self, tool: Tool) -> JsonObject:
         return self.fields_of(tool) | those_set(
             name=tool.name, description=tool.description, parametersJsonSchema=copy(tool.schema)
         )
