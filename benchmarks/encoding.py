@@ -8,6 +8,7 @@ from benchmarks import openai_google, openai_google_peers, workloads
 from benchmarks.race import FLOOR, OURS, Heat, Race
 from tests import wire
 
+KEY = "a key for the benchmarks alone"
 FRAMES = {
     "converse": workloads.converse_frames,
     "anthropic": workloads.sse_frames,
@@ -17,7 +18,7 @@ FRAMES = {
 
 
 def transcoded(source, target, chunks):
-    with ec.transcode(chunks, source, target, wire.CLAUDE) as out:
+    with ec.transcode(chunks, source, target, wire.CLAUDE, seal_key=KEY) as out:
         return list(out)
 
 

@@ -2,12 +2,14 @@
 
 import json
 from base64 import b64encode
+from functools import partial
 
 import eventcodec as ec
 from eventcodec._jsontext import mend_surrogates, parse_json
 from eventcodec.cli._saved.unwrap import unwrap
 from eventcodec.integrations.strands import from_strands, to_strands
 from fuzz import oracles, values
+from fuzz.gateways import check_untrusted
 from fuzz.histories import check_history
 from fuzz.oracles import APIS, Failure, attempt, check_same
 from tests.cli import saving
@@ -113,8 +115,12 @@ def request(body, settings):
         case _:
             return None
     model = settings.choice(oracles.MODELS)
-    parsed = attempt(ec.StreamError, ec.parse_request, given, api, model, limits=limits)
+    parse = partial(attempt, ec.StreamError, ec.parse_request, given, api, model, limits=limits)
+    parsed, untrusted = parse(seal_key=values.SEAL_KEY, trust=True), parse()
     check_same([api, given], values.read_as_python(body), "parsing changed its input")
+    if type(untrusted) is not Failure:
+        check_untrusted(untrusted)
+        check_same(untrusted, parsed, "trust changed a request that needs none")
     if type(parsed) is Failure:
         return parsed
     *target, server = oracles.choose_destination(settings)

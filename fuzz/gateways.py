@@ -1,5 +1,7 @@
 """The targets for a gateway: a reply in another API's form, and the seals that come back."""
 
+from functools import partial
+
 import eventcodec as ec
 from fuzz import oracles, values
 from fuzz.histories import check_history
@@ -17,7 +19,8 @@ def transcode(body, settings):
     target = settings.choice(APIS)
     model = settings.choice([each.model for each in oracles.destinations(target)])
     given = attempt(ec.StreamError, ec.read_message, stream, source, model)
-    transcoding = ec.transcode(oracles.chunks(stream, settings), source, target, model)
+    chunks = oracles.chunks(stream, settings)
+    transcoding = ec.transcode(chunks, source, target, model, seal_key=values.SEAL_KEY)
     written = b"".join(transcoding)
     shown = attempt(ec.StreamError, ec.read_message, written, target, model)
     if type(given) is Failure or transcoding.error is not None:
@@ -49,7 +52,7 @@ def _runnable(message):
 
 
 def seals(body, settings):
-    """What a seal holds, which is given a sound checksum unless the settings damage it."""
+    """What a seal holds, which is signed with the gateway's key unless the settings damage it."""
     seal = values.sealed(body)
     if settings.random() < 0.2:
         at = settings.randrange(len(seal))
@@ -59,5 +62,20 @@ def seals(body, settings):
     api = settings.choice(("converse", "anthropic", "responses"))
     messages = ec.write_messages([ec.Message.user("Hi"), reply], api)
     request = {"input" if api == "responses" else "messages": messages}
-    parsed = attempt(ec.StreamError, ec.parse_request, request, api, None)
+    parse = partial(attempt, ec.StreamError, ec.parse_request, request, api, None)
+    other_key = settings.choice((None, b"a key that signed nothing"))
+    assert type(parse(seal_key=other_key)) is Failure, "a seal passed without its key"
+    parsed = parse(seal_key=values.SEAL_KEY)
     return parsed if type(parsed) is Failure else check_history(parsed.history, settings)
+
+
+def check_untrusted(parsed):
+    """What a request with no seals may hold, if `parse_request` took it with no trust."""
+    parts = [*parsed.options.get("system", ()), *parsed.options.get("tools", ())]
+    parts += [block for message in parsed.history for block in message.content]
+    parts += [each for part in parts if type(part) is ec.ToolResult for each in part.content]
+    for part in parts:
+        if type(part) is ec.Media:
+            assert (part.reference or "data:").startswith("data:"), f"a reference passed: {part}"
+        elif type(part) is ec.Native:
+            assert list(part.data) == ["cachePoint"], f"an untyped block or tool passed: {part}"

@@ -13,7 +13,7 @@ import eventcodec as ec
 from fuzz import samples, spellings
 from fuzz.oracles import APIS, destinations
 from fuzz.streams import encode_events
-from fuzz.values import SEAL_MARK, write
+from fuzz.values import MAC_SIZE, SEAL_KEY, SEAL_MARK, write
 from tests import gemini_wire, wire
 from tests.cli import saving
 
@@ -90,10 +90,12 @@ def seals():
         data
         for api in ("converse", *_REPLIES)
         for stream in _STREAMS[api]
-        for data in ec.transcode(encode_events(api, stream), api, "anthropic", None)
+        for data in ec.transcode(
+            encode_events(api, stream), api, "anthropic", None, seal_key=SEAL_KEY
+        )
     )
     found = re.findall(f'{SEAL_MARK}([^"]+){SEAL_MARK}', written.decode())
-    return list(dict.fromkeys(b64decode(seal)[4:] for seal in found))
+    return list(dict.fromkeys(b64decode(seal)[MAC_SIZE:] for seal in found))
 
 
 def replies():

@@ -1,5 +1,6 @@
 """Awkward values to put into documents, and the documents' own spelling as bytes."""
 
+import hmac
 import json
 import re
 from base64 import b64encode
@@ -8,11 +9,12 @@ from decimal import Decimal
 from functools import cache
 from pathlib import Path
 from types import MappingProxyType
-from zlib import crc32
 
 from tests import wire
 
 SEAL_MARK = "ecSeal01"
+SEAL_KEY = b"a key for the fuzzers alone"
+MAC_SIZE = 32
 
 _APIS_SOURCE = Path(__file__).parents[1] / "codec/eventcodec/_apis"
 _PYTHON = "$python"
@@ -78,8 +80,9 @@ def words():
 
 
 def sealed(content):
-    content += b" " * (-(4 + len(content)) % 3)
-    return SEAL_MARK + b64encode(crc32(content).to_bytes(4) + content).decode() + SEAL_MARK
+    content += b" " * (-(MAC_SIZE + len(content)) % 3)
+    mac = hmac.digest(SEAL_KEY, SEAL_MARK.encode() + content, "sha256")
+    return SEAL_MARK + b64encode(mac + content).decode() + SEAL_MARK
 
 
 def write(document):

@@ -115,13 +115,12 @@ def echo_of(block: Block) -> Echo:
     return Echo(_key(block), extra=block.extra)
 
 
-def unsealed(message: Message, limits: Limits, keys: Keys = ()) -> Message:
+def unsealed(message: Message, limits: Limits, keys: Keys) -> Message:
     """The message with the state, and the issuer, that a `StreamEncoder` sealed in it.
 
     With no keys, a seal stays the signature that it is to a client.
     """
-    if any(map(_has_local_id, message.content)):
-        message = replace(message, content=tuple(map(_without_local_id, message.content)))
+    message = without_local_ids(message)
     texts = [seal_on(block) for block in message.content]
     if not (keys and any(texts)):
         return message
@@ -141,6 +140,13 @@ def unsealed(message: Message, limits: Limits, keys: Keys = ()) -> Message:
     if len({replace(seal.origin, model=None) for seal in layouts or seals.values()}) > 1:
         raise ProtocolError("a message holds the sealed state of several issuers")
     return replace(message, content=tuple(content), origin=issuer)
+
+
+def without_local_ids(message: Message) -> Message:
+    """The message less the ids that a gateway made up for its client."""
+    if not any(map(_has_local_id, message.content)):
+        return message
+    return replace(message, content=tuple(map(_without_local_id, message.content)))
 
 
 def _has_local_id(block: Block) -> bool:

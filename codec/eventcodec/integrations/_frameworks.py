@@ -26,7 +26,6 @@ from eventcodec._repairs.media import described
 from eventcodec._repairs.turn import is_signed, members_of
 from eventcodec._repairs.untyped import foreign_fields, is_decoded
 from eventcodec._servers import home_server
-from eventcodec._streaming.seals import unsealed
 from eventcodec.errors import (
     LimitError,
     ProtocolError,
@@ -35,7 +34,7 @@ from eventcodec.errors import (
     excerpt,
 )
 from eventcodec.frozen import private_copy
-from eventcodec.limits import DEFAULT_LIMITS, DEPTH_CEILING
+from eventcodec.limits import DEPTH_CEILING
 from eventcodec.message import (
     NO_EXTRA,
     UNMAPPED,
@@ -148,12 +147,6 @@ def media_of(mime_type: str | None, kind: MediaKind | None = None, **fields: Any
 
 def bytes_of(media: Media) -> bytes | None:
     return media.text.encode() if isinstance(media.text, str) else media.data
-
-
-def opened(message: Message) -> Message:
-    """A reply with a gateway's seals opened. The framework's record then names a wrong issuer."""
-    restored = unsealed(message, DEFAULT_LIMITS)
-    return restored if restored.origin == message.origin else replace(restored, extra=NO_EXTRA)
 
 
 def read_reasoning_item(members: Mapping[str, Any]) -> Any:

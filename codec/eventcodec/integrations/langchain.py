@@ -22,6 +22,7 @@ from eventcodec._jsonscan import too_deep
 from eventcodec._jsontext import copy_plain
 from eventcodec._mediatypes import as_text
 from eventcodec._repairs.turn import is_signed, members_of
+from eventcodec._streaming.seals import without_local_ids
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.frozen import private_copy
 from eventcodec.integrations._frameworks import (
@@ -32,7 +33,6 @@ from eventcodec.integrations._frameworks import (
     entries_of,
     media_of,
     numbered,
-    opened,
     reading,
     those_given,
     with_summaries_joined,
@@ -107,7 +107,7 @@ def _read_message(message: Any, writer: dict[str, Any]) -> Message:
     fields[BOOKKEEPING] = those_given(message.model_dump(include=_RECORDS))
     _check_depth(fields)
     if isinstance(message, AIMessage):
-        return opened(_read_reply(message, writer, fields))
+        return without_local_ids(_read_reply(message, writer, fields))
     parts: list[Any] = [_read_block(block, None) for block in _standard_blocks(message)]
     if isinstance(message, ToolMessage):
         parts = [ToolResult(message.tool_call_id, parts, message.status == "error")]

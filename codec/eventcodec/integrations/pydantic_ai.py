@@ -18,6 +18,7 @@ from eventcodec._apis.members import without
 from eventcodec._jsontext import parse_json, write_json
 from eventcodec._mediatypes import as_text
 from eventcodec._repairs.turn import is_signed, members_of
+from eventcodec._streaming.seals import without_local_ids
 from eventcodec.errors import ProtocolError, ReplayError, excerpt
 from eventcodec.integrations._frameworks import (
     BOOKKEEPING,
@@ -27,7 +28,6 @@ from eventcodec.integrations._frameworks import (
     entries_of,
     media_of,
     numbered,
-    opened,
     reading,
     those_given,
     with_summaries_joined,
@@ -79,7 +79,7 @@ def from_pydantic_ai(messages: Iterable[ModelMessage]) -> list[Message]:
                 raise ProtocolError(f"expected a ModelMessage, not {excerpt(message)}")
             [fields] = parse_json(ModelMessagesTypeAdapter.dump_json([message]), _MAX_DEPTH)
             if isinstance(message, ModelResponse):
-                history.append(opened(_read_response(fields)))
+                history.append(without_local_ids(_read_response(fields)))
             else:
                 history += _read_request(fields)
     return history

@@ -15,6 +15,7 @@ from eventcodec._jsontext import copy_plain
 from eventcodec._models import vendor_of
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._streaming.origin import make_origin
+from eventcodec._streaming.seals import without_local_ids
 from eventcodec.errors import ProtocolError
 from eventcodec.integrations._frameworks import (
     BOOKKEEPING,
@@ -22,7 +23,6 @@ from eventcodec.integrations._frameworks import (
     Framework,
     entries_of,
     numbered,
-    opened,
     read_reasoning_item,
     reading,
     write_reasoning_item,
@@ -52,7 +52,7 @@ def from_strands(messages: Iterable[Mapping[str, Any]], model: str | None = None
     for position, message in numbered(messages):
         with reading(position):
             fields = copy_plain(message, DEFAULT_LIMITS.max_depth)
-            history.append(opened(_read_message(fields, model)))
+            history.append(without_local_ids(_read_message(fields, model)))
     return history
 
 
