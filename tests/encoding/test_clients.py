@@ -11,6 +11,7 @@ from tests.encoding.support import KEY, each_api
 HI = {"role": "user", "content": "Hi"}
 NOVA, CLAUDE = "us.amazon.nova-pro-v1:0", "claude-sonnet-4-5"
 MODELS = {"responses": "gpt-5", "anthropic": CLAUDE, "converse": NOVA, "gemini": "gemini-3-pro"}
+MODELS["chat"] = "gpt-5"
 STORE = {"type": "file_search", "vector_store_ids": ["private"]}
 SEARCH = {"call_id": "c", "execution": "client"}
 DOCUMENT = {"type": "document", "source": {"type": "file", "file_id": "private"}}
@@ -48,6 +49,11 @@ REFERENCES = {
         "responses",
         "responses",
         {"input": [user({"type": "input_text", "text": "Hi", "file_id": "private"})]},
+    ),
+    "an address beside a text": (
+        "chat",
+        "chat",
+        {"messages": [user({"type": "text", "text": "Hi", "image_url": {"url": "s3://private"}})]},
     ),
     "a file beside a text": (
         "gemini",

@@ -17,6 +17,7 @@ CHAT = Api(
     read_request=request_in.read_request,
     rank=1,
     has_servers=True,
+    hides_reference=request_in.hides_reference,
     disowned_reasons=request_in.DISOWNED,
     wordings=WORDINGS,
     may_be_request=request_in.may_be_request,

@@ -5,6 +5,7 @@ Reasoning notes in `extra` the `field` that it came in, so that it can go back t
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, Final
 
 from msgspec.structs import replace
@@ -160,6 +161,11 @@ def media_at(
             stated if kind == "document" else kind, format or None, data, name, extra=extra
         )
     return Media(kind, name=name, reference=address, extra=extra)
+
+
+def names_media(fields: Iterable[str]) -> bool:
+    """Whether a part's other members give a file or an address. A server may not go by its type."""
+    return any(name in ("file", "file_id", "url") or name.endswith("_url") for name in fields)
 
 
 def read_citation(value: object, api: str) -> Citation:

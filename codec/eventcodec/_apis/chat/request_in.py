@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from eventcodec._apis.chat.blocks import (
     API,
+    names_media,
     read_call,
     take_content,
     take_reasoning,
@@ -151,6 +152,10 @@ def _read_tool(value: object) -> Tool | Native:
             if tool := as_tool(API, members, function.get("parameters") or {}):
                 return tool
     return Native(API, spelled)
+
+
+def hides_reference(block: Block) -> bool:
+    return names_media(block.extra[API])
 
 
 is_refusal = marked_as_refusal(API)

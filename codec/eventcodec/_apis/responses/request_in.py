@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from eventcodec._apis.chat.blocks import names_media
 from eventcodec._apis.members import (
     as_object,
     if_kind,
@@ -139,7 +140,7 @@ def hides_reference(block: Block) -> bool:
     match block:
         case ToolResult(content=[Json(tools)]) if fields.get("type") == "tool_search_output":
             return not all(map(_is_function, if_kind(tools, list) or ()))
-    return "file_id" in fields or "file_url" in fields
+    return names_media(fields)
 
 
 def _is_function(tool: object) -> bool:
