@@ -77,11 +77,12 @@ def stop_reason_for(message: Message, api: str, writer: ReplyWriter, has_bad_cal
 def _stands(message: Message, api: str, writer: ReplyWriter) -> bool:
     """Whether the target takes a stop reason as it is."""
     source, ending = message.origin and message.origin.api, ending_of(message)
+    is_listed = any(message.stop_reason in each for each in writer.stop_reasons.values())
     if source is None:  # It is taken for the target's, unless it is another API's word.
-        is_listed = any(message.stop_reason in each for each in writer.stop_reasons.values())
         return is_listed or ending == "failed"
-    is_own = source == api and writer.spells_as(message.origin)  # An API may have several forms.
-    return is_own or message.stop_reason in writer.stop_reasons.get(ending, ())
+    if source == api:  # An API may have several forms, each with its own words.
+        return is_listed or writer.spells_as(message.origin)
+    return message.stop_reason in writer.stop_reasons.get(ending, ())
 
 
 def failure_for(error: BaseException, writer: ReplyWriter) -> Failure:
