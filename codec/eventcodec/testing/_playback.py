@@ -26,6 +26,7 @@ from eventcodec import (
 from eventcodec._apis.envelopes import json_bytes
 from eventcodec._apis.stream_out import Failure, find_writer
 from eventcodec._builder.block_draft import text_of
+from eventcodec._models import vendor_of
 from eventcodec._streaming.carriage import Carriage
 from eventcodec._streaming.outcomes import stop_reason_for
 from eventcodec.errors import excerpt
@@ -40,7 +41,7 @@ class Playback:
 
     def __init__(self, message: Message, api: FakeApi, model: str | None) -> None:
         author = model or (message.origin.model if message.origin else None)
-        origin = Origin(api.name, author)
+        origin = Origin(api.name, author, vendor_of(author))
         self._api = api
         self._writer = writer = find_writer(api.name, author)
         self._speaker = find_api(writer.spelling)
