@@ -8,7 +8,7 @@ however the history grows, and the request behind each reply stays a prefix of a
 
 from __future__ import annotations
 
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, Literal, Self
 
 from msgspec import Struct
 
@@ -128,7 +128,7 @@ class Rule:
 class TurnRule(Rule):
     """A rule that changes each turn by itself, if it holds one of `kinds`."""
 
-    kinds: ClassVar[int] = ANY
+    kinds = ANY
 
     def run(self, turns: list[Turn], final: bool) -> list[Turn]:
         kinds = self.kinds
