@@ -100,6 +100,7 @@ def _in_api_form(fields: dict[str, Any], status: int | None = None) -> ServiceEr
 
     The later ones have the surer signs, and the first takes any form.
     """
+    fields = dict(fields)  # An exception may hold a subclass, which the compiled build refuses.
     apis = reversed(list(APIS.values()))
     errors = (api.read_error(fields, status) for api in apis if api.read_error)
     return next(filter(None, errors), None)
