@@ -1,6 +1,7 @@
 """What a gateway lets a client's request reach, and what it tells the client of a refusal."""
 
 import json
+from collections import OrderedDict
 
 import httpx
 import pytest
@@ -115,6 +116,24 @@ def test_a_function_judges_each_reference():
         parsed(image_at(url), "chat", trust="no")
 
 
+@pytest.mark.filterwarnings("ignore:coroutine .* was never awaited")
+def test_an_async_function_allows_nothing():
+    async def is_public(block):
+        return False
+
+    with pytest.raises(ec.ArgumentError, match="async function"):
+        parsed(image_at("s3://b/private"), "chat", trust=is_public)
+
+
+def test_an_allowed_address_brings_no_second_one_with_it():
+    url = "https://example.com/a.png"
+    image = {"type": "image_url", "image_url": {"url": url}, "file_id": "private"}
+    with pytest.raises(ec.ProtocolError, match="a second file"):
+        parsed({"messages": [user(image)]}, "chat", trust=lambda block: block.reference == url)
+    named = {"contents": [{"fileData": {"fileUri": url, "displayName": "A"}}]}
+    assert parsed(named, "gemini", trust=lambda block: block.reference == url).history
+
+
 @each_api
 @pytest.mark.parametrize(
     ("body", "cause"),
@@ -140,3 +159,9 @@ def test_a_client_is_not_told_what_is_wrong_with_the_gateways_own_history():
     with pytest.raises(ec.ProtocolError, match="private") as refusal:
         ec.parse_messages([{"role": "private"}], "chat")
     assert b"private" not in ec.write_error(refusal.value, "chat")[2]
+
+
+def test_an_errors_body_may_be_any_kind_of_dict():
+    error = Exception()
+    error.status_code, error.body = 429, OrderedDict(message="Slow down")
+    assert ec.write_error(error, "chat")[0] == 429

@@ -154,7 +154,7 @@ def _take_choice(body: dict[str, Any], tools: list[Tool | Native]) -> object:
 
 def hides_reference(block: Block) -> bool:
     """A part has no type, so a file may stand beside its text, at any depth."""
-    return "'fileData':" in repr(block.extra[API])
+    return "'fileUri':" in repr(block.extra[API])
 
 
 def read_ending(message: Message) -> Ending | None:
