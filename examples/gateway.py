@@ -9,6 +9,7 @@ and hosted tools, and `asked.rest`, which can name a stored response, is not pas
 Needs fastapi, uvicorn, boto3 and google-genai. A fake service answers, so it runs offline.
 """
 
+import logging
 import os
 import sys
 from typing import Any, NamedTuple
@@ -57,7 +58,8 @@ def make_app(providers: dict[str, Provider], key: str) -> FastAPI:
         def answer(body: dict[str, Any], tasks: BackgroundTasks) -> Response:
             try:
                 return relay(api, body, tasks)
-            except Exception as error:  # Log it here. A client learns only its own mistakes.
+            except Exception as error:  # A client learns only its own mistakes.
+                logging.getLogger(__name__).warning("%s failed: %r", path, error)
                 status, headers, content = ec.write_error(error, api)
                 return Response(content, status, headers)
 
