@@ -130,3 +130,13 @@ class ConflictError(StorageError):
 
 class ReplayError(EventCodecError):
     """A history cannot become a request."""
+
+
+def blaming_request(error: Exception) -> Exception:
+    """Mark a refusal that quotes only the request, so that a gateway's client may read it."""
+    vars(error)["_blames_request"] = True
+    return error
+
+
+def blames_request(error: BaseException) -> bool:
+    return "_blames_request" in vars(error)

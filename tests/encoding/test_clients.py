@@ -165,3 +165,21 @@ def test_an_errors_body_may_be_any_kind_of_dict():
     error = Exception()
     error.status_code, error.body = 429, OrderedDict(message="Slow down")
     assert ec.write_error(error, "chat")[0] == 429
+
+
+def test_a_gateways_bad_key_is_not_blamed_on_its_client():
+    with pytest.raises(ec.ArgumentError) as refusal:
+        ec.parse_request({"messages": []}, "chat", seal_key="short")
+    status, _, content = ec.write_error(refusal.value, "chat")
+    assert status == 424 and b"seal_key" not in content
+
+
+def test_a_client_is_told_that_its_tools_would_share_a_name():
+    tools = [{"type": "function", "function": {"name": name}} for name in ("a.twin", "a_twin")]
+    asked = ec.parse_request(
+        {"messages": [{"role": "user", "content": "Hi"}], "tools": tools}, "chat"
+    )
+    with pytest.raises(ec.ArgumentError) as refusal:
+        ec.replay(asked.history, "responses", "gpt-5", **asked.options)
+    status, _, content = ec.write_error(refusal.value, "chat")
+    assert status == 400 and b"twin" in content

@@ -267,3 +267,14 @@ def test_annotations_are_written_back_but_never_sent():
     history = ec.parse_messages([message | {"annotations": cited}], "chat", GPT)
     assert ec.write_messages(history, "chat") == [message | {"annotations": cited}]
     assert to(GPT, *history).messages[1] == message
+
+
+def test_what_the_sdks_helpers_parsed_is_not_sent_back():
+    function = {"name": "lookup", "arguments": '{"q": 1}'}
+    plain = {"id": "a", "type": "function", "function": function}
+    helped = plain | {"function": function | {"parsed_arguments": {"q": 1}}}
+    reply = {"role": "assistant", "content": '{"k": 2}', "tool_calls": [plain]}
+    with_additions = reply | {"parsed": {"k": 2}, "tool_calls": [helped]}
+    assert ec.parse_messages([with_additions], "chat", GPT) == ec.parse_messages(
+        [reply], "chat", GPT
+    )

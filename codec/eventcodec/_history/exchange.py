@@ -23,7 +23,6 @@ from eventcodec._repairs.citations import has_form
 from eventcodec._repairs.echoes import Echoes, echo_calls
 from eventcodec._repairs.turn import is_reasoning, is_signed
 from eventcodec._repairs.untyped import foreign_fields, is_decoded, own_fields
-from eventcodec._streaming.failures import blame_request
 from eventcodec._streaming.origin import UNSTATED, Model, make_origin
 from eventcodec._streaming.seals import Keys, SealKey, keys_of, unsealed
 from eventcodec._tools import Settings
@@ -34,6 +33,7 @@ from eventcodec.errors import (
     ReplayError,
     StreamError,
     ToolInputError,
+    blaming_request,
     excerpt,
 )
 from eventcodec.limits import DEFAULT_LIMITS, Limits, check_limits
@@ -82,7 +82,7 @@ def parse_request(
             _check_request(asked, trust, keys)
         return replace(asked, history=_opened(asked.history, limits, keys))
     except (ProtocolError, LimitError) as error:
-        blame_request(error)
+        blaming_request(error)
         raise
 
 

@@ -11,7 +11,7 @@ from typing import Any
 from eventcodec._apis.registry import APIS
 from eventcodec._framing.aws_errors import aws_error, error_fields
 from eventcodec._streaming.sources import status_of
-from eventcodec.errors import LimitError, ServiceError, StreamError
+from eventcodec.errors import LimitError, ServiceError
 from eventcodec.message import Message
 
 _LONGEST_BODY = 1024 * 1024
@@ -132,15 +132,6 @@ def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
 def is_bug(error: Exception) -> bool:
     """Whether it is one of Python's own exceptions that no connection raises."""
     return type(error).__module__ == "builtins" and not isinstance(error, OSError | EOFError)
-
-
-def blame_request(error: StreamError) -> None:
-    """Mark a refusal of a client's request. It quotes only that, so the client may read it."""
-    vars(error)["_blames_request"] = True
-
-
-def blames_request(error: BaseException) -> bool:
-    return "_blames_request" in vars(error)
 
 
 def attach_partial(error: BaseException, message: Message) -> None:

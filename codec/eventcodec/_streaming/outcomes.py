@@ -11,16 +11,16 @@ import re
 from eventcodec._apis.registry import ending_of, find_api
 from eventcodec._apis.rejections import kind_worded
 from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter
-from eventcodec._streaming.failures import blames_request, service_error_in
+from eventcodec._streaming.failures import service_error_in
 from eventcodec._streaming.retries import is_retryable
 from eventcodec.errors import (
-    ArgumentError,
     LimitError,
     ProtocolError,
     ReplayError,
     ServiceError,
     StreamError,
     TruncatedStreamError,
+    blames_request,
     excerpt,
 )
 from eventcodec.message import Ending, Message
@@ -114,7 +114,7 @@ def _lasting_kind(error: BaseException) -> FailureKind:
         return "failed"
     if isinstance(error, LimitError):
         return "too_large"
-    is_clients = isinstance(error, ProtocolError | ArgumentError | ReplayError)
+    is_clients = blames_request(error) or isinstance(error, ProtocolError | ReplayError)
     return "invalid_request" if is_clients else "failed"
 
 

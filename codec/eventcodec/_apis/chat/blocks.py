@@ -211,6 +211,7 @@ def take_call(call: dict[str, Any]) -> ToolCall:
         call["type"] = "custom"
     else:
         name, arguments = take_optional(function, "name", str), function.pop("arguments", None)
+        function.pop("parsed_arguments", None)  # The SDK's helpers add it.
         call["function"] = without_blanks(function)
     if not isinstance(arguments, str | None):
         arguments = write_json(arguments)

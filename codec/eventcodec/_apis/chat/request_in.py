@@ -180,6 +180,7 @@ def read_message(message: dict[str, Any], origin: Origin | None) -> Message:
 
 
 def _take_reply(message: dict[str, Any]) -> list[Block]:
+    message.pop("parsed", None)  # The SDK's helpers add it.
     blocks = take_reasoning(message)
     blocks += [each for each in take_content(message) if each != Text("")]
     blocks = with_citations(blocks, take_optional(message, "annotations", list) or [])
