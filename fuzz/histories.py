@@ -8,7 +8,6 @@ from random import Random
 from msgspec.structs import replace
 
 import eventcodec as ec
-from eventcodec._repairs.turn import is_signed
 from eventcodec.testing import check_request
 from fuzz.oracles import Failure, attempt, check_same, check_text, choose_destination, printed
 from tests import wire
@@ -103,29 +102,7 @@ def _typed_part(owner):
             for block in owner.content
             if type(block) is not ec.Native and not getattr(block, "server", False)
         ]
-    if type(owner) is ec.Message and _has_impossible_signatures(owner.origin):
-        changes["content"] = [_unsigned(block) for block in changes["content"]]
-    if type(owner) is ec.Message:
-        changes["content"] = _without_pinned_text(changes["content"])
     return replace(owner, **changes)
-
-
-def _without_pinned_text(blocks):
-    """Replay takes a signature after a call to show that the model accepts text there too."""
-    first = next((at for at, each in enumerate(blocks) if type(each) is ec.ToolCall), len(blocks))
-    if not any(map(is_signed, blocks[first:])):
-        return blocks
-    as_text = (ec.Text, ec.Media)  # Media leaves a note in its place.
-    return blocks[:first] + [block for block in blocks[first:] if type(block) not in as_text]
-
-
-def _has_impossible_signatures(origin):
-    """On Chat only Google signs text and calls, but replay gives any writer its own back."""
-    return origin is not None and origin.api == "chat" and origin.vendor != "google"
-
-
-def _unsigned(block):
-    return replace(block, signature=None) if type(block) in (ec.Text, ec.ToolCall) else block
 
 
 def _exchange(entry):
