@@ -377,3 +377,29 @@ def test_fields_that_a_framework_refuses_give_a_printable_replay_error(langchain
     with pytest.raises(ec.ReplayError, match="entry 0 is malformed") as raised:
         langchain.write([ec.Message("user", "Hi", extra={"langchain": fields})])
     assert str(raised.value).isprintable()
+
+
+@pytest.mark.parametrize("stray", [{"type": "content_block_start"}, {"messageStart": {"a": 1}}])
+def test_a_stray_member_of_a_chat_chunk_does_not_change_the_family_on_invoke(stray):
+    source = openai_wire.data(openai_wire.chunk({"content": "Hi"}, "stop") | stray)
+    written = b"".join(ec.transcode(source, "chat", "invoke", "openai.gpt-oss-120b-1:0"))
+    assert ec.read_message(written, "invoke").text == "Hi"
+
+
+@pytest.mark.parametrize("stray", [{"text": "Bye"}, {"annotations": 1}])
+def test_a_stray_member_of_an_item_does_not_overrule_its_parts(stray):
+    source = openai_wire.responses(openai_wire.message_item("Hi") | stray)
+    assert transcoded(source, "responses").text == "Hi"
+    request = ec.replay([QUESTION, ec.read_message(source, "responses"), QUESTION], "responses")
+    assert request.messages[1]["content"] == [
+        {"type": "output_text", "text": "Hi", "annotations": []}
+    ]
+
+
+def test_an_unknown_event_does_not_become_a_guardrails_verdict():
+    call = openai_wire.call_piece(0, "a", "lookup", "{}")
+    verdict = {"amazon-bedrock-guardrailAction": "INTERVENED"}
+    source = openai_wire.data(verdict, openai_wire.chunk(call, "tool_calls"))
+    out = ec.transcode(source, "chat", "invoke", "openai.gpt-oss-120b-1:0")
+    assert ec.read_message(b"".join(out), "invoke").tool_calls[0].runnable
+    assert [loss.kind for loss in out.losses] == ["unknown"]

@@ -145,6 +145,9 @@ class ChatWriter(OpenAiWriter):
     def signs(self, block: Block) -> bool:
         return _list_of(block) is not None if is_reasoning(block) else FORMAT.signs(block)
 
+    def passes_on(self, event: JsonObject) -> bool:
+        return not is_error(event)
+
     def keeps_layout(self, blocks: Sequence[Block]) -> bool:
         places = [_PLACES_IN_A_MESSAGE.get(type(block), 0) for block in blocks]
         is_kept = places == sorted(places) and places.count(_PLACES_IN_A_MESSAGE[Text]) < 2
@@ -159,7 +162,7 @@ class ChatWriter(OpenAiWriter):
             "created": own.get("created", int(time.time())),
             "model": self.model or "unknown",
         }
-        self._emit(_fields(message) | self._chunk({"role": "assistant"}))
+        self._emit(self._fields(message) | self._chunk({"role": "assistant"}))
 
     def open(self, index: int, block: Block) -> Template | None:
         self._entry = {}
@@ -215,7 +218,7 @@ class ChatWriter(OpenAiWriter):
                     self._emit(part)
 
     def end(self, message: Message, stop_reason: str) -> None:
-        fields = _fields(message)
+        fields = self._fields(message)
         chunks = [fields | self._chunk(_said_last(message), {"finish_reason": stop_reason})]
         if message.usage is not None:
             chunks.append({**fields, **self._head, "choices": [], "usage": self._usage(message)})
@@ -233,7 +236,12 @@ class ChatWriter(OpenAiWriter):
             reply[name] = value | reply.get(name, {}) if name == "audio" else value
         choice = {"index": 0, "message": reply, "logprobs": None, "finish_reason": stop_reason}
         whole = {"object": "chat.completion", "choices": [choice], "usage": self._usage(message)}
-        return _fields(message) | self._head | whole
+        return self._fields(message) | self._head | whole
+
+    def _fields(self, message: Message) -> JsonObject:
+        """They include a choice's members, which could make a chunk read as another event."""
+        fields = without(own_fields(message.extra, API), ("usage", "audio"))
+        return fields if self.passes_on(fields) else {}
 
     def _usage(self, message: Message) -> JsonObject:
         return self.usage(message, "prompt_tokens", "completion_tokens")
@@ -310,12 +318,6 @@ def _said_last(message: Message) -> JsonObject:
     texts = [block for block in message.content if type(block) is Text]
     annotations = [each.extra[API] for text in texts for each in text.citations]
     return those_set(annotations=annotations, audio=own_object(message, API, "audio"))
-
-
-def _fields(message: Message) -> JsonObject:
-    """They include a choice's members, which could make a chunk read as an error."""
-    fields = without(own_fields(message.extra, API), ("usage", "audio"))
-    return without(fields, ("type", "error")) if is_error(fields) else fields
 
 
 writer_for = ChatWriter

@@ -56,6 +56,12 @@ def family_of(first: Event) -> ModelFamily | None:
     return CHAT if chat.recognises(first) else None
 
 
+def has_meaning(event: Event) -> bool:
+    """Whether a chunk that holds it reads as an error, a family's event or Bedrock's additions."""
+    is_added = not event.keys().isdisjoint(_ADDITIONS)
+    return is_added or is_error(event) or family_of(event) is not None
+
+
 class InvokeEventReader(BedrockEventReader):
     def __init__(self, limits: Limits) -> None:
         BedrockEventReader.__init__(self, limits, "chunk")

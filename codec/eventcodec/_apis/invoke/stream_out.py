@@ -10,10 +10,9 @@ from eventcodec._apis.converse.stream_in import TOKEN_COUNTS
 from eventcodec._apis.converse.stream_out import BedrockWriter, ConverseWriter
 from eventcodec._apis.envelopes import Envelope, FramedBlob
 from eventcodec._apis.invoke.request_in import API, CHAT_VENDOR
-from eventcodec._apis.invoke.stream_in import METRICS, family_of
+from eventcodec._apis.invoke.stream_in import METRICS, has_meaning
 from eventcodec._apis.members import without
 from eventcodec._apis.request_format import JsonObject
-from eventcodec._apis.sse_events import is_error
 from eventcodec._apis.stream_out import ReplyWriter, own_object, unmapped
 from eventcodec._models import vendor_of
 from eventcodec._repairs.untyped import own_fields
@@ -24,8 +23,7 @@ _CHUNK = FramedBlob("chunk")
 
 class _Chunks(ReplyWriter):
     def passes_on(self, event: JsonObject) -> bool:
-        """In a chunk, one that has the shape of an error or of a family's event would be that."""
-        return not is_error(event) and family_of(event) is None
+        return not has_meaning(event)
 
     def pass_on(self, message: Message) -> None:
         super().pass_on(message)

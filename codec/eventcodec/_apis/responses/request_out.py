@@ -136,7 +136,8 @@ class ResponsesRequests(RequestFormat):
         if members.pop("refusal", None):
             return {"type": "refusal", "refusal": block.text}
         annotations = [copy(each.extra[API]) for each in block.citations]
-        return {"type": "output_text", "text": block.text, "annotations": annotations, **members}
+        typed = {"type": "output_text", "text": block.text, "annotations": annotations}
+        return _filled(typed, members)
 
     def write_item(self, block: Any) -> JsonObject:
         """A block that is an item by itself."""
@@ -181,7 +182,7 @@ class ResponsesRequests(RequestFormat):
         """A part of a user's message, a system prompt or a result."""
         kind = type(block)
         if kind is Text:
-            return {"type": "input_text", "text": block.text, **self.fields_of(block)}
+            return _filled({"type": "input_text", "text": block.text}, self.fields_of(block))
         if kind is Json:
             return {"type": "input_text", "text": write_json(block.value)}
         if kind is Media:
@@ -192,6 +193,11 @@ class ResponsesRequests(RequestFormat):
 def _beside(request: Written, fields: JsonObject) -> JsonObject:
     instructions = "\n\n".join([part.get("text", "") for part in request.system])
     return beside_messages(request, fields, {"instructions": instructions})
+
+
+def _filled(typed: JsonObject, members: JsonObject) -> JsonObject:
+    """A part has its item's untyped members too, and their names may be those of its own."""
+    return typed | members | typed
 
 
 def _message_of(block: Any) -> tuple[object, ...] | None:
