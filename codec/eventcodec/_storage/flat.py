@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any, Literal, TypeGuard
 
-from msgspec import Struct, ValidationError, convert
+from msgspec import Struct, convert
 from msgspec.structs import asdict, replace
 
 from eventcodec._apis.chat.request_in import ROLES, read_message
@@ -17,7 +17,7 @@ from eventcodec._apis.chat.request_out import write_call
 from eventcodec._apis.issuers import has_servers
 from eventcodec._jsontext import copy_plain, is_well_formed, mend_surrogates, parse_json, write_json
 from eventcodec._models import ROAMING_VENDOR, resolve_vendor
-from eventcodec._storage.document.formats import dumps, loads
+from eventcodec._storage.document.formats import UNREADABLE, dumps, loads
 from eventcodec._storage.flat_edits import Field, apply_edits, field_of
 from eventcodec.errors import ArgumentError, StorageError, StreamError, excerpt
 from eventcodec.limits import DEPTH_CEILING
@@ -210,7 +210,7 @@ def _read(fields: object) -> Message:
         ]
         reply = {"role": "assistant", "content": texts, "tool_calls": calls}
         blocks = list(read_message(copy_plain(reply, DEPTH_CEILING), None).content)
-    except (ValidationError, StreamError, UnicodeEncodeError) as error:
+    except (*UNREADABLE, StreamError) as error:
         raise StorageError(f"a flat record is malformed: {str(error)[:300]}") from None
     signature = (complete and record.thinking_signature) or None
     if record.reasoning_content or signature:
