@@ -379,8 +379,15 @@ def test_fields_that_a_framework_refuses_give_a_printable_replay_error(langchain
     assert str(raised.value).isprintable()
 
 
-@pytest.mark.parametrize("stray", [{"type": "content_block_start"}, {"messageStart": {"a": 1}}])
-def test_a_stray_member_of_a_chat_chunk_does_not_change_the_family_on_invoke(stray):
+@pytest.mark.parametrize(
+    "stray",
+    [
+        {"type": "content_block_start"},
+        {"messageStart": {"a": 1}},
+        {"throttlingException": {"a": 1}},
+    ],
+)
+def test_a_stray_member_of_a_chat_chunk_has_no_meaning_on_invoke(stray):
     source = openai_wire.data(openai_wire.chunk({"content": "Hi"}, "stop") | stray)
     written = b"".join(ec.transcode(source, "chat", "invoke", "openai.gpt-oss-120b-1:0"))
     assert ec.read_message(written, "invoke").text == "Hi"
@@ -403,3 +410,15 @@ def test_an_unknown_event_does_not_become_a_guardrails_verdict():
     out = ec.transcode(source, "chat", "invoke", "openai.gpt-oss-120b-1:0")
     assert ec.read_message(b"".join(out), "invoke").tool_calls[0].runnable
     assert [loss.kind for loss in out.losses] == ["unknown"]
+
+
+def test_an_unknown_event_beside_claudes_does_not_become_a_chat_chunk():
+    start, *rest = wire.claude_events(wire.claude_block(0, {"type": "text", "text": "Hi"}))
+    source = wire.invoke(start, {"choices": [{"finish_reason": "length"}]}, *rest)
+    written = b"".join(ec.transcode(source, "invoke", "invoke", "openai.gpt-oss-120b-1:0"))
+    assert ec.ending_of(ec.read_message(written, "invoke")) == "finished"
+
+
+def test_a_flat_record_with_an_integer_too_long_to_print_is_malformed():
+    with pytest.raises(ec.StorageError, match="malformed"):
+        ec.from_flat({"role": "assistant", "incomplete": 10**5000})

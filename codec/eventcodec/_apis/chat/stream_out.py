@@ -146,7 +146,7 @@ class ChatWriter(OpenAiWriter):
         return _list_of(block) is not None if is_reasoning(block) else FORMAT.signs(block)
 
     def passes_on(self, event: JsonObject) -> bool:
-        return not is_error(event)
+        return not is_error(event) and event.keys().isdisjoint(("choices", "usage"))
 
     def keeps_layout(self, blocks: Sequence[Block]) -> bool:
         places = [_PLACES_IN_A_MESSAGE.get(type(block), 0) for block in blocks]

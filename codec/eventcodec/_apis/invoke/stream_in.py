@@ -20,7 +20,7 @@ from eventcodec._builder.message_draft import MessageDraft
 from eventcodec._framing.aws_errors import raise_if_exception
 from eventcodec._framing.eventstream import EVENT_STREAM
 from eventcodec._jsontext import parse_json
-from eventcodec.errors import ProtocolError, excerpt
+from eventcodec.errors import ProtocolError, ServiceError, excerpt
 from eventcodec.limits import Limits
 
 METRICS = "amazon-bedrock-invocationMetrics"  # Bedrock adds it to every model's last chunk.
@@ -56,8 +56,17 @@ def family_of(first: Event) -> ModelFamily | None:
     return CHAT if chat.recognises(first) else None
 
 
+def _raise_exceptions_in(event: Event) -> None:
+    for name, body in event.items():
+        raise_if_exception(name, body)
+
+
 def has_meaning(event: Event) -> bool:
     """Whether a chunk that holds it reads as an error, a family's event or Bedrock's additions."""
+    try:
+        _raise_exceptions_in(event)
+    except ServiceError:
+        return True
     is_added = not event.keys().isdisjoint(_ADDITIONS)
     return is_added or is_error(event) or family_of(event) is not None
 
@@ -134,8 +143,7 @@ class InvokeAssembler(Assembler):
                     return
         model = self._model
         if model is None or (self._is_claude and "type" not in event):
-            for name, body in event.items():
-                raise_if_exception(name, body)
+            _raise_exceptions_in(event)
             if model is not None and not (is_error(event) or holds_content(event)):
                 self.draft.keep(API, event)
                 return

@@ -23,7 +23,7 @@ _CHUNK = FramedBlob("chunk")
 
 class _Chunks(ReplyWriter):
     def passes_on(self, event: JsonObject) -> bool:
-        return not has_meaning(event)
+        return super().passes_on(event) and not has_meaning(event)
 
     def pass_on(self, message: Message) -> None:
         super().pass_on(message)
