@@ -6,6 +6,9 @@ from fuzz.histories import check_history
 from fuzz.oracles import APIS, Failure, attempt, check_same
 from fuzz.streams import encode_events
 
+# The target's event may hold a value some levels further down than the source's did.
+_DEEPER = ec.Limits(max_depth=ec.Limits().max_depth + 16)
+
 
 def transcode(body, settings):
     """An API's name, and then its events."""
@@ -24,8 +27,8 @@ def transcode(body, settings):
         assert transcoding.error is not None, f"an encoder passed over {given}"
         assert type(shown) is Failure, f"a failure reads as a success: {written}"
         return shown.kind
-    if target == "gemini" and type(shown) is Failure and "(max_depth)" in shown.text:
-        return shown.kind  # Gemini holds a call's input as an object, some levels down.
+    if type(shown) is Failure and "(max_depth)" in shown.text:
+        shown = attempt(ec.StreamError, ec.read_message, written, target, model, limits=_DEEPER)
     # Text that forged an event would fail here, or differ below.
     assert type(shown) is not Failure, f"a sound reply reads as {shown}: {written}"
     losses = [loss.kind for loss in transcoding.losses]

@@ -422,3 +422,13 @@ def test_an_unknown_event_beside_claudes_does_not_become_a_chat_chunk():
 def test_a_flat_record_with_an_integer_too_long_to_print_is_malformed():
     with pytest.raises(ec.StorageError, match="malformed"):
         ec.from_flat({"role": "assistant", "incomplete": 10**5000})
+
+
+def test_a_value_at_the_depth_limit_needs_more_depth_where_the_target_nests_it_further():
+    item = {"type": "future", "value": json.loads("[" * 126 + "]" * 126)}
+    events = openai_wire.CREATED, openai_wire.item_event("done", 0, item), openai_wire.terminal()
+    written = b"".join(ec.transcode(openai_wire.named(*events), "responses", "responses", None))
+    with pytest.raises(ec.LimitError, match="max_depth"):
+        ec.read_message(written, "responses")
+    reply = ec.read_message(written, "responses", limits=ec.Limits(max_depth=130))
+    assert reply.content == (ec.Native("responses", item),)
