@@ -1,6 +1,8 @@
 """The targets for a gateway: a reply in another API's form, and the seals that come back."""
 
 import eventcodec as ec
+from eventcodec._apis.invoke.request_in import CHAT_VENDOR
+from eventcodec._apis.invoke.stream_in import CHAT, family_of
 from fuzz import oracles, values
 from fuzz.histories import check_history
 from fuzz.oracles import APIS, Failure, attempt, check_same
@@ -34,12 +36,21 @@ def transcode(body, settings):
     losses = [loss.kind for loss in transcoding.losses]
     if "text" not in losses:
         check_same(_well_formed(shown.text), _well_formed(given.text), "the text changed")
-    if "stop_reason" in losses:  # A pause is told as a token limit, which may stop the last call.
+    # A pause is told as a token limit, which may stop the last call.
+    if "stop_reason" in losses or (ec.ending_of(given) == "length" and _is_misnamed(given, events)):
         assert all(call in _runnable(given) for call in _runnable(shown)), "a call was made up"
     # Gemini cannot show which call a token limit cut, so its encoder withholds them all.
     elif _runnable(shown) or (target, ec.ending_of(given)) != ("gemini", "length"):
         check_same(_runnable(shown), _runnable(given), "the calls changed")
     return shown.text, _runnable(shown), losses
+
+
+def _is_misnamed(message, events):
+    """Whether the caller's model has Chat's form on InvokeModel, and the events have another."""
+    if (message.origin.api, message.origin.vendor) != ("invoke", CHAT_VENDOR):
+        return False
+    families = (family_of(event) for event in events if type(event) is dict)
+    return next(filter(None, families), CHAT) is not CHAT
 
 
 def _well_formed(text):
