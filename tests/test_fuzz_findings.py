@@ -432,3 +432,11 @@ def test_a_value_at_the_depth_limit_needs_more_depth_where_the_target_nests_it_f
         ec.read_message(written, "responses")
     reply = ec.read_message(written, "responses", limits=ec.Limits(max_depth=130))
     assert reply.content == (ec.Native("responses", item),)
+
+
+def test_a_guardrails_verdict_among_anthropics_events_reaches_a_client_of_invoke():
+    call = wire.claude_block(0, {"type": "tool_use", "id": "a", "name": "lookup", "input": {}})
+    *events, stop = wire.claude_events(call, stop="max_tokens")
+    source = wire.sse(*events, stop | {"amazon-bedrock-guardrailAction": "INTERVENED"})
+    written = b"".join(ec.transcode(source, "anthropic", "invoke", wire.CLAUDE))
+    assert ec.ending_of(ec.read_message(written, "invoke")) == "refused"
