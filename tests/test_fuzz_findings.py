@@ -440,3 +440,14 @@ def test_a_guardrails_verdict_among_anthropics_events_reaches_a_client_of_invoke
     source = wire.sse(*events, stop | {"amazon-bedrock-guardrailAction": "INTERVENED"})
     written = b"".join(ec.transcode(source, "anthropic", "invoke", wire.CLAUDE))
     assert ec.ending_of(ec.read_message(written, "invoke")) == "refused"
+
+
+@pytest.mark.parametrize("api", ["converse", "anthropic", "responses", "chat", "gemini"])
+@pytest.mark.parametrize(("depth", "is_text"), [(256, False), (257, True)])
+def test_a_result_too_deep_to_copy_is_sent_as_text(api, depth, is_text):
+    value = json.loads('{"n":' * depth + "1" + "}" * depth)
+    call, result = ec.ToolCall("a", "lookup"), ec.ToolResult("a", [ec.Json(value)])
+    history = [QUESTION, ec.Message.assistant(call), ec.Message.user(result)]
+    request = ec.replay(history, api, wire.CLAUDE, has_tools=True)
+    assert json.loads(request.json(max_tokens=16))
+    assert any("only as text" in repair.reason for repair in request.repairs) == is_text

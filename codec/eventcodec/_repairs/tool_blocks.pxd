@@ -23,4 +23,4 @@ cdef class Results(TurnRule):
 
     cdef _fit_result(self, object result, Turn turn)
 
-cdef bint _is_plain(object value, bint blank_keys) except -1
+cdef bint _is_plain(object value, bint blank_keys, Py_ssize_t depth) except -1

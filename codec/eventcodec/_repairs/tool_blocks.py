@@ -98,7 +98,7 @@ class Calls(BlockRule):
         except ToolInputError:
             problem = "is not a JSON object"
         else:
-            if self._blank_keys or _is_plain(value, False):
+            if self._blank_keys or _is_plain(value, False, 0):
                 mended = well_formed(value) if "\\" in arguments else value
                 if mended is value:
                     return call
@@ -120,7 +120,8 @@ class JsonValues(BlockRule):
 
     def fit(self, block: Any, place: Place, turn: Turn) -> Any:
         value, is_free = block.value, not self._objects_only
-        if place == "result" and (is_free or isinstance(value, dict)) and _is_plain(value, is_free):
+        has_place = place == "result" and (is_free or isinstance(value, dict))
+        if has_place and _is_plain(value, is_free, 0):
             return block
         self.report("json-as-text", turn, "the target takes this value only as text")
         return Text(json_text(value))
@@ -216,19 +217,21 @@ def _as_base64(value: Any) -> str:
     return b64encode(value).decode()
 
 
-def _is_plain(value: Any, blank_keys: bool) -> bool:
+def _is_plain(value: Any, blank_keys: bool, depth: int) -> bool:
     if value is None or isinstance(value, str):
         return True
+    if depth >= DEPTH_CEILING and isinstance(value, (dict, list, tuple)):
+        return False
     if isinstance(value, dict):
         for key, item in value.items():
             if not isinstance(key, str) or not (blank_keys or (key and not key.isspace())):
                 return False
-            if not _is_plain(item, blank_keys):
+            if not _is_plain(item, blank_keys, depth + 1):
                 return False
         return True
     if isinstance(value, (list, tuple)):
         for item in value:  # noqa: SIM110 - Cython cannot compile a closure here.
-            if not _is_plain(item, blank_keys):
+            if not _is_plain(item, blank_keys, depth + 1):
                 return False
         return True
     if isinstance(value, int):

@@ -178,10 +178,16 @@ class References(BlockRule):
 
 
 def _refers(value: Any, names: list[Any]) -> bool:
-    if isinstance(value, dict):
-        is_stray = "$ref" in value and (value["$ref"] is None or value["$ref"] not in names)
-        return is_stray or _refers(list(value.values()), names)
-    return isinstance(value, list | tuple) and any(_refers(each, names) for each in value)
+    waiting = [value]  # Recursion would run out of stack on the deepest value that is allowed.
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, dict):
+            if "$ref" in each and (each["$ref"] is None or each["$ref"] not in names):
+                return True
+            waiting += each.values()
+        elif isinstance(each, list | tuple):
+            waiting += each
+    return False
 
 
 class Answers(TurnRule):
