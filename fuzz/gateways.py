@@ -3,10 +3,15 @@
 from functools import partial
 
 import eventcodec as ec
+from eventcodec._apis.invoke.request_in import CHAT_VENDOR, GUARDRAIL
+from eventcodec._apis.invoke.stream_in import CHAT, family_of
 from fuzz import oracles, values
 from fuzz.histories import check_history
 from fuzz.oracles import APIS, Failure, attempt, check_same
 from fuzz.streams import encode_events
+
+# The target's event may hold a value some levels further down than the source's did.
+_DEEPER = ec.Limits(max_depth=ec.Limits().max_depth + 16)
 
 
 def transcode(body, settings):
@@ -27,19 +32,31 @@ def transcode(body, settings):
         assert transcoding.error is not None, f"an encoder passed over {given}"
         assert type(shown) is Failure, f"a failure reads as a success: {written}"
         return shown.kind
-    if target == "gemini" and type(shown) is Failure and "(max_depth)" in shown.text:
-        return shown.kind  # Gemini holds a call's input as an object, some levels down.
+    if type(shown) is Failure and "(max_depth)" in shown.text:
+        shown = attempt(ec.StreamError, ec.read_message, written, target, model, limits=_DEEPER)
     # Text that forged an event would fail here, or differ below.
     assert type(shown) is not Failure, f"a sound reply reads as {shown}: {written}"
     losses = [loss.kind for loss in transcoding.losses]
     if "text" not in losses:
         check_same(_well_formed(shown.text), _well_formed(given.text), "the text changed")
-    if "stop_reason" in losses:  # A pause is told as a token limit, which may stop the last call.
+    if (
+        "stop_reason" in losses  # A pause is told as a token limit, which may stop the last call.
+        or (ec.ending_of(given) == "length" and _is_misnamed(given, events))
+        or (target == "invoke" and given.extra.get("anthropic", {}).get(GUARDRAIL) == "INTERVENED")
+    ):
         assert all(call in _runnable(given) for call in _runnable(shown)), "a call was made up"
     # Gemini cannot show which call a token limit cut, so its encoder withholds them all.
     elif _runnable(shown) or (target, ec.ending_of(given)) != ("gemini", "length"):
         check_same(_runnable(shown), _runnable(given), "the calls changed")
     return shown.text, _runnable(shown), losses
+
+
+def _is_misnamed(message, events):
+    """Whether the caller's model has Chat's form on InvokeModel, and the events have another."""
+    if (message.origin.api, message.origin.vendor) != ("invoke", CHAT_VENDOR):
+        return False
+    families = (family_of(event) for event in events if type(event) is dict)
+    return next(filter(None, families), CHAT) is not CHAT
 
 
 def _well_formed(text):

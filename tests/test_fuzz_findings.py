@@ -369,3 +369,77 @@ def test_fields_that_a_framework_refuses_give_a_printable_replay_error(langchain
     with pytest.raises(ec.ReplayError, match="entry 0 is malformed") as raised:
         langchain.write([ec.Message("user", "Hi", extra={"langchain": fields})])
     assert str(raised.value).isprintable()
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        {"type": "content_block_start"},
+        {"messageStart": {"a": 1}},
+        {"throttlingException": {"a": 1}},
+    ],
+)
+def test_a_stray_member_of_a_chat_chunk_has_no_meaning_on_invoke(stray):
+    source = openai_wire.data(openai_wire.chunk({"content": "Hi"}, "stop") | stray)
+    written = b"".join(ec.transcode(source, "chat", "invoke", "openai.gpt-oss-120b-1:0"))
+    assert ec.read_message(written, "invoke").text == "Hi"
+
+
+@pytest.mark.parametrize("stray", [{"text": "Bye"}, {"annotations": 1}])
+def test_a_stray_member_of_an_item_does_not_overrule_its_parts(stray):
+    source = openai_wire.responses(openai_wire.message_item("Hi") | stray)
+    assert transcoded(source, "responses").text == "Hi"
+    request = ec.replay([QUESTION, ec.read_message(source, "responses"), QUESTION], "responses")
+    assert request.messages[1]["content"] == [
+        {"type": "output_text", "text": "Hi", "annotations": []}
+    ]
+
+
+def test_an_unknown_event_does_not_become_a_guardrails_verdict():
+    call = openai_wire.call_piece(0, "a", "lookup", "{}")
+    verdict = {"amazon-bedrock-guardrailAction": "INTERVENED"}
+    source = openai_wire.data(verdict, openai_wire.chunk(call, "tool_calls"))
+    out = ec.transcode(source, "chat", "invoke", "openai.gpt-oss-120b-1:0")
+    assert ec.read_message(b"".join(out), "invoke").tool_calls[0].runnable
+    assert [loss.kind for loss in out.losses] == ["unknown"]
+
+
+def test_an_unknown_event_beside_claudes_does_not_become_a_chat_chunk():
+    start, *rest = wire.claude_events(wire.claude_block(0, {"type": "text", "text": "Hi"}))
+    source = wire.invoke(start, {"choices": [{"finish_reason": "length"}]}, *rest)
+    written = b"".join(ec.transcode(source, "invoke", "invoke", "openai.gpt-oss-120b-1:0"))
+    assert ec.ending_of(ec.read_message(written, "invoke")) == "finished"
+
+
+def test_a_flat_record_with_an_integer_too_long_to_print_is_malformed():
+    with pytest.raises(ec.StorageError, match="malformed"):
+        ec.from_flat({"role": "assistant", "incomplete": 10**5000})
+
+
+def test_a_value_at_the_depth_limit_needs_more_depth_where_the_target_nests_it_further():
+    item = {"type": "future", "value": json.loads("[" * 126 + "]" * 126)}
+    events = openai_wire.CREATED, openai_wire.item_event("done", 0, item), openai_wire.terminal()
+    written = b"".join(ec.transcode(openai_wire.named(*events), "responses", "responses", None))
+    with pytest.raises(ec.LimitError, match="max_depth"):
+        ec.read_message(written, "responses")
+    reply = ec.read_message(written, "responses", limits=ec.Limits(max_depth=130))
+    assert reply.content == (ec.Native("responses", item),)
+
+
+def test_a_guardrails_verdict_among_anthropics_events_reaches_a_client_of_invoke():
+    call = wire.claude_block(0, {"type": "tool_use", "id": "a", "name": "lookup", "input": {}})
+    *events, stop = wire.claude_events(call, stop="max_tokens")
+    source = wire.sse(*events, stop | {"amazon-bedrock-guardrailAction": "INTERVENED"})
+    written = b"".join(ec.transcode(source, "anthropic", "invoke", wire.CLAUDE))
+    assert ec.ending_of(ec.read_message(written, "invoke")) == "refused"
+
+
+@pytest.mark.parametrize("api", ["converse", "anthropic", "responses", "chat", "gemini"])
+@pytest.mark.parametrize(("depth", "is_text"), [(256, False), (257, True)])
+def test_a_result_too_deep_to_copy_is_sent_as_text(api, depth, is_text):
+    value = json.loads('{"n":' * depth + "1" + "}" * depth)
+    call, result = ec.ToolCall("a", "lookup"), ec.ToolResult("a", [ec.Json(value)])
+    history = [QUESTION, ec.Message.assistant(call), ec.Message.user(result)]
+    request = ec.replay(history, api, wire.CLAUDE, has_tools=True)
+    assert json.loads(request.json(max_tokens=16))
+    assert any("only as text" in repair.reason for repair in request.repairs) == is_text
