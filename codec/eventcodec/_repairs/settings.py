@@ -12,7 +12,7 @@ from eventcodec._repairs.surrogates import well_formed
 from eventcodec._repairs.target import Spelling, SpellingOf, describe
 from eventcodec._repairs.turn import OUTSIDE_HISTORY
 from eventcodec._tools import Settings, Tool, names_of
-from eventcodec.errors import ArgumentError, excerpt
+from eventcodec.errors import ArgumentError, blaming_request, excerpt
 from eventcodec.message import Native
 
 
@@ -65,7 +65,8 @@ class SettingsFit:
                     raise ArgumentError(f"two tools have the name {excerpt(given)}")
                 if names.setdefault(sent, given) != given:
                     both = f"{excerpt(names[sent])} and {excerpt(given)}"
-                    raise ArgumentError(f"the tools {both} would both be {excerpt(sent)}")
+                    clash = ArgumentError(f"the tools {both} would both be {excerpt(sent)}")
+                    raise blaming_request(clash)
                 self._sent_names[given] = sent
         return () if all(map(self._is_cache_point, fitted)) else tuple(fitted)
 
