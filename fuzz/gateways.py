@@ -3,7 +3,7 @@
 from functools import partial
 
 import eventcodec as ec
-from eventcodec._apis.invoke.request_in import CHAT_VENDOR, GUARDRAIL
+from eventcodec._apis.invoke.request_in import CHAT_VENDOR
 from eventcodec._apis.invoke.stream_in import CHAT, family_of
 from fuzz import oracles, values
 from fuzz.histories import check_history
@@ -39,11 +39,8 @@ def transcode(body, settings):
     losses = [loss.kind for loss in transcoding.losses]
     if "text" not in losses:
         check_same(_well_formed(shown.text), _well_formed(given.text), "the text changed")
-    if (
-        "stop_reason" in losses  # A pause is told as a token limit, which may stop the last call.
-        or (ec.ending_of(given) == "length" and _is_misnamed(given, events))
-        or (target == "invoke" and given.extra.get("anthropic", {}).get(GUARDRAIL) == "INTERVENED")
-    ):
+    # A pause is told as a token limit, which may stop the last call.
+    if "stop_reason" in losses or (ec.ending_of(given) == "length" and _is_misnamed(given, events)):
         assert all(call in _runnable(given) for call in _runnable(shown)), "a call was made up"
     # Gemini cannot show which call a token limit cut, so its encoder withholds them all.
     elif _runnable(shown) or (target, ec.ending_of(given)) != ("gemini", "length"):

@@ -426,12 +426,17 @@ def test_a_value_at_the_depth_limit_needs_more_depth_where_the_target_nests_it_f
     assert reply.content == (ec.Native("responses", item),)
 
 
-def test_a_guardrails_verdict_among_anthropics_events_reaches_a_client_of_invoke():
+@pytest.mark.parametrize(
+    "target", ["converse", "anthropic", "invoke", "responses", "chat", "gemini"]
+)
+def test_a_guardrails_verdict_among_anthropics_events_stops_the_calls(target):
     call = wire.claude_block(0, {"type": "tool_use", "id": "a", "name": "lookup", "input": {}})
-    *events, stop = wire.claude_events(call, stop="max_tokens")
+    *events, stop = wire.claude_events(call, stop="tool_use")
     source = wire.sse(*events, stop | {"amazon-bedrock-guardrailAction": "INTERVENED"})
-    written = b"".join(ec.transcode(source, "anthropic", "invoke", wire.CLAUDE))
-    assert ec.ending_of(ec.read_message(written, "invoke")) == "refused"
+    written = b"".join(ec.transcode(source, "anthropic", target, wire.CLAUDE))
+    for reply in (ec.read_message(source, "anthropic"), ec.read_message(written, target, None)):
+        assert ec.ending_of(reply) == "refused"
+        assert not any(each.runnable for each in reply.tool_calls)
 
 
 @pytest.mark.parametrize("api", ["converse", "anthropic", "responses", "chat", "gemini"])

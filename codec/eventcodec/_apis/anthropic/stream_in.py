@@ -12,6 +12,7 @@ from eventcodec._apis.anthropic.errors import anthropic_error
 from eventcodec._apis.anthropic.request_in import (
     API,
     ENDINGS,
+    is_filtered,
     read_block,
     read_citation,
     take_content,
@@ -220,6 +221,8 @@ class AnthropicAssembler(Assembler):
             self.draft.stop_reason = reason
         if type(fields.get("usage")) is dict:
             self._count(fields.pop("usage"))
+        if is_filtered(fields):
+            self.draft.filtered = True
         self.draft.annotate(API, fields)
 
     def _count(self, fields: dict[str, Any]) -> None:

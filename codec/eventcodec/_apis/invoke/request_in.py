@@ -19,7 +19,6 @@ from eventcodec.message import Ending, Message, Origin
 
 API: Final = "invoke"
 CHAT_VENDOR = "openai"  # Its models take and give what Chat Completions does.
-GUARDRAIL = "amazon-bedrock-guardrailAction"
 CALL_ARGUMENTS = (
     "modelId",
     "contentType",
@@ -77,6 +76,6 @@ def _is_novas(body: dict[str, Any]) -> bool:
 
 
 def read_ending(message: Message) -> Ending | None:
-    if message.extra.get(API, {}).get(GUARDRAIL) == "INTERVENED":
+    if claude.is_filtered(message.extra.get(API, {})):
         return "refused"
     return claude.read_ending(message) or nova.read_ending(message) or chat.read_ending(message)

@@ -8,11 +8,12 @@ import msgspec
 
 from eventcodec._apis.anthropic import stream_in as claude
 from eventcodec._apis.anthropic.request_in import API as CLAUDE_API
+from eventcodec._apis.anthropic.request_in import GUARDRAIL, is_filtered
 from eventcodec._apis.anthropic.stream_in import as_sent, holds_content, raise_if_error
 from eventcodec._apis.chat import stream_in as chat
 from eventcodec._apis.converse import stream_in as nova
 from eventcodec._apis.converse.stream_in import BedrockEventReader
-from eventcodec._apis.invoke.request_in import API, GUARDRAIL
+from eventcodec._apis.invoke.request_in import API
 from eventcodec._apis.members import as_blob, as_object, take_usage, without
 from eventcodec._apis.sse_events import is_error
 from eventcodec._apis.stream_in import Assembler, Event, Identify, StreamFormat
@@ -181,7 +182,7 @@ class InvokeAssembler(Assembler):
     def _take_additions(self, event: Event) -> Event:
         additions = {name: event[name] for name in _ADDITIONS if name in event}
         self.draft.annotate(API, additions)
-        if additions.get(GUARDRAIL) == "INTERVENED":
+        if is_filtered(additions):
             self.draft.filtered = True
         metrics = additions.get(METRICS)
         self.settle()

@@ -9,10 +9,10 @@ from eventcodec._apis.chat.stream_out import ChatWriter
 from eventcodec._apis.converse.stream_in import TOKEN_COUNTS
 from eventcodec._apis.converse.stream_out import BedrockWriter, ConverseWriter
 from eventcodec._apis.envelopes import Envelope, FramedBlob
-from eventcodec._apis.invoke.request_in import API, CHAT_VENDOR, GUARDRAIL
+from eventcodec._apis.invoke.request_in import API, CHAT_VENDOR
 from eventcodec._apis.invoke.stream_in import METRICS, has_meaning
 from eventcodec._apis.members import without
-from eventcodec._apis.request_format import JsonObject, those_set
+from eventcodec._apis.request_format import JsonObject
 from eventcodec._apis.stream_out import ReplyWriter, own_object, unmapped
 from eventcodec._models import vendor_of
 from eventcodec._repairs.untyped import own_fields
@@ -35,9 +35,7 @@ class _Claude(_Chunks, BedrockWriter, AnthropicWriter):
         return _CHUNK
 
     def additions(self, message: Message) -> JsonObject:
-        """A proxy that gives Bedrock's reply as SSE leaves a verdict among Claude's own fields."""
-        verdict = own_fields(message.extra, self.spelling).get(GUARDRAIL)
-        return those_set(**{GUARDRAIL: verdict}) | _additions(message)
+        return _additions(message)
 
     def response(self, message: Message, stop_reason: str) -> JsonObject:
         return super().response(message, stop_reason) | _verdicts(message)
