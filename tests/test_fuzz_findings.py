@@ -448,3 +448,15 @@ def test_a_result_too_deep_to_copy_is_sent_as_text(api, depth, is_text):
     request = ec.replay(history, api, wire.CLAUDE, has_tools=True)
     assert json.loads(request.json(max_tokens=16))
     assert any("only as text" in repair.reason for repair in request.repairs) == is_text
+
+
+def test_the_rest_of_a_responses_delta_does_not_become_an_event():
+    events = openai_wire.responses_events(
+        openai_wire.item_events(0, openai_wire.message_item("Hi"))
+    )
+    for event in events:
+        if event["type"] == "response.output_text.delta":
+            event["error"] = {"message": "Busy"}
+    out = ec.transcode(openai_wire.named(*events), "responses", "responses")
+    assert ec.read_message(b"".join(out), "responses").text == "Hi"
+    assert [loss.kind for loss in out.losses] == ["unknown"]

@@ -56,6 +56,10 @@ class ResponsesWriter(OpenAiWriter):
     def writes(self, block: Block) -> bool:
         return type(block) is Native and "part" not in block.data
 
+    def passes_on(self, event: JsonObject) -> bool:
+        """What has no type may be only the rest of an event, which alone could mean anything."""
+        return type(event.get("type")) is str
+
     def as_opened(self, block: Block, opened: Block) -> Block:
         """Clients know an item by its id, which some servers change on the way."""
         return with_id(block, API, _id_of(opened)) if _id_of(block) != _id_of(opened) else block
