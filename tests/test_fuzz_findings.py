@@ -460,3 +460,13 @@ def test_the_rest_of_a_responses_delta_does_not_become_an_event():
     out = ec.transcode(openai_wire.named(*events), "responses", "responses")
     assert ec.read_message(b"".join(out), "responses").text == "Hi"
     assert [loss.kind for loss in out.losses] == ["unknown"]
+
+
+def test_a_built_in_call_is_named_by_its_type_and_keeps_a_stray_name():
+    item = {"type": "shell_call", "call_id": "a", "name": "lookup", "action": {"commands": ["ls"]}}
+    source = openai_wire.named(openai_wire.terminal([item | {"status": "completed"}]))
+    given = ec.read_message(source, "responses")
+    written = b"".join(ec.transcode(source, "responses", "responses"))
+    assert ec.read_message(written, "responses").tool_calls[0].name == "shell"
+    assert given.tool_calls[0].name == "shell"
+    assert ec.write_messages([given], "responses")[0]["name"] == "lookup"

@@ -139,7 +139,8 @@ def _read_reasoning(item: dict[str, Any]) -> Reasoning:
 
 def _read_call(kind: str, item: dict[str, Any]) -> ToolCall:
     identifier = take_optional(item, "call_id", str) or if_kind(item.get("id"), str) or ""
-    name = take_optional(item, "name", str) or kind.removesuffix("_call")
+    is_named = kind in ("function_call", "custom_tool_call")  # The others' type is their name.
+    name = (is_named and take_optional(item, "name", str)) or kind.removesuffix("_call")
     member = CALL_INPUTS.get(kind, "arguments")
     if member is None:
         value: object = {each: item.pop(each) for each in ACTIONS if item.get(each) is not None}
