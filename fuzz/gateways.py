@@ -3,6 +3,7 @@
 from functools import partial
 
 import eventcodec as ec
+from eventcodec._apis.chat.request_in import is_refusal
 from eventcodec._apis.invoke.request_in import CHAT_VENDOR
 from eventcodec._apis.invoke.stream_in import CHAT, family_of
 from fuzz import oracles, values
@@ -38,7 +39,8 @@ def transcode(body, settings):
     assert type(shown) is not Failure, f"a sound reply reads as {shown}: {written}"
     losses = [loss.kind for loss in transcoding.losses]
     if "text" not in losses:
-        check_same(_well_formed(shown.text), _well_formed(given.text), "the text changed")
+        by_field = any(map(is_refusal, shown.content))
+        check_same(_text(shown, by_field), _text(given, by_field), "the text changed")
     # A pause is told as a token limit, which may stop the last call.
     if "stop_reason" in losses or (ec.ending_of(given) == "length" and _is_misnamed(given, events)):
         assert all(call in _runnable(given) for call in _runnable(shown)), "a call was made up"
@@ -56,7 +58,10 @@ def _is_misnamed(message, events):
     return next(filter(None, families), CHAT) is not CHAT
 
 
-def _well_formed(text):
+def _text(message, by_field):
+    """Chat has one field for refusals and one for other text, so it keeps no order between them."""
+    blocks = sorted(message.content, key=is_refusal) if by_field else message.content
+    text = "".join(block.text for block in blocks if type(block) is ec.Text)
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 

@@ -470,3 +470,9 @@ def test_a_built_in_call_is_named_by_its_type_and_keeps_a_stray_name():
     assert ec.read_message(written, "responses").tool_calls[0].name == "shell"
     assert given.tool_calls[0].name == "shell"
     assert ec.write_messages([given], "responses")[0]["name"] == "lookup"
+
+
+def test_a_transcript_after_a_refusal_joins_chats_content():
+    source = openai_wire.chat({"content": "A"}, {"refusal": "No"}, {"audio": {"transcript": "B"}})
+    shown = ec.read_message(b"".join(ec.transcode(source, "chat", "chat")), "chat")
+    assert [block.text for block in shown.content] == ["AB", "No"]
