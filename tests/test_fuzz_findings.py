@@ -476,3 +476,10 @@ def test_a_transcript_after_a_refusal_joins_chats_content():
     source = openai_wire.chat({"content": "A"}, {"refusal": "No"}, {"audio": {"transcript": "B"}})
     shown = ec.read_message(b"".join(ec.transcode(source, "chat", "chat")), "chat")
     assert [block.text for block in shown.content] == ["AB", "No"]
+
+
+def test_an_unknown_event_beside_claudes_does_not_end_chats_stream():
+    start, *rest = wire.claude_events(wire.claude_block(0, {"type": "text", "text": "Hi"}))
+    source = wire.invoke(start, {"data": "[DONE]"}, *rest)
+    written = b"".join(ec.transcode(source, "invoke", "invoke", "openai.gpt-oss-120b-1:0"))
+    assert {"data": "[DONE]"} not in list(ec.EventDecoder("invoke").feed(written))

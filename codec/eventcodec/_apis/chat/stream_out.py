@@ -29,7 +29,7 @@ from eventcodec._apis.chat.rules import carries_media
 from eventcodec._apis.envelopes import SLOT, Doubled, Envelope, Introduced, ServerSent, Template
 from eventcodec._apis.members import if_kind, without
 from eventcodec._apis.request_format import JsonObject, those_set
-from eventcodec._apis.sse_events import is_error
+from eventcodec._apis.sse_events import is_error, is_filler
 from eventcodec._apis.stream_out import Failure, FailureKind, ReplyWriter, own_object
 from eventcodec._mediatypes import as_text
 from eventcodec._models import ROAMING_VENDOR
@@ -146,7 +146,8 @@ class ChatWriter(OpenAiWriter):
         return _list_of(block) is not None if is_reasoning(block) else FORMAT.signs(block)
 
     def passes_on(self, event: JsonObject) -> bool:
-        return not is_error(event) and event.keys().isdisjoint(("choices", "usage"))
+        is_chunk = "choices" in event or "usage" in event
+        return not (is_chunk or is_error(event) or is_filler(event))
 
     def keeps_layout(self, blocks: Sequence[Block]) -> bool:
         places = [_PLACES_IN_A_MESSAGE.get(type(block), 0) for block in blocks]
