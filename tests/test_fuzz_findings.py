@@ -483,3 +483,12 @@ def test_an_unknown_event_beside_claudes_does_not_end_chats_stream():
     source = wire.invoke(start, {"data": "[DONE]"}, *rest)
     written = b"".join(ec.transcode(source, "invoke", "invoke", "openai.gpt-oss-120b-1:0"))
     assert {"data": "[DONE]"} not in list(ec.EventDecoder("invoke").feed(written))
+
+
+def test_a_call_with_no_input_may_be_given_up_and_then_come_whole():
+    call = wire.claude_block(0, {"type": "tool_use", "id": "a", "name": "lookup", "input": {}})
+    given_up = [*call[:-1], call[-1] | {"incomplete": True}]
+    again = ec.read_message(wire.sse(*wire.claude_events(given_up, call)), "anthropic")
+    assert again.content == (ec.ToolCall("a", "lookup"),)
+    only_its_start = wire.sse(*wire.claude_events(given_up, call[:1]))
+    assert ec.read_message(only_its_start, "anthropic").content == ()

@@ -90,6 +90,9 @@ class IndexedBlocks:
             self._join(index, kind)
 
     def stop(self, index: int) -> None:
+        for draft in self._at.get(index, ()):
+            if draft.abandoned and draft.successor is not None and draft is self._at[index][-1]:
+                self._begin(index, draft.successor)  # It was given up, and has now come whole.
         self._current = None
         for draft in self._at.get(index, ()):
             if draft.is_open and not draft.resumed:
