@@ -1,6 +1,7 @@
 """What must hold for any history that was built or loaded."""
 
 import json
+import re
 from functools import partial
 from hashlib import sha1
 from random import Random
@@ -88,7 +89,9 @@ def _check_accepted(history, options, settings):
     request = attempt(ec.ReplayError, ec.replay, typed, api, model, server=server, **options)
     if type(request) is not Failure:
         body = request.json()
-        rejection = check_request(json.loads(body), api, model, server=request.server)
+        # A stored message may name any server, where the fake takes only plain names.
+        server = request.server and re.sub(r"[^a-z0-9-]|^-", "x", request.server)
+        rejection = check_request(json.loads(body), api, model, server=server)
         assert rejection is None, f"{model} on {api} would reject a request: {rejection}\n{body}"
 
 

@@ -492,3 +492,13 @@ def test_a_call_with_no_input_may_be_given_up_and_then_come_whole():
     assert again.content == (ec.ToolCall("a", "lookup"),)
     only_its_start = wire.sse(*wire.claude_events(given_up, call[:1]))
     assert ec.read_message(only_its_start, "anthropic").content == ()
+
+
+def test_a_block_may_have_a_member_with_the_name_of_the_kept_parts():
+    call = {"name": "lookup", "partialArgs": [{"jsonPath": "?", "stringValue": "a"}]}
+    source = gemini_wire.gemini({"functionCall": call, "$unmapped": 1})
+    (block,) = ec.read_message(source, "gemini").content
+    assert block.extra["gemini"]["$unmapped"] == [
+        {"$unmapped": 1},
+        {"partialArgs": call["partialArgs"]},
+    ]

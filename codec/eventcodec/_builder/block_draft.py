@@ -137,7 +137,10 @@ class BlockDraft:
         extra = seed.extra
         for api, parts in self.unmapped.items():
             fields = extra.get(api, {})
-            extra = {**extra, api: {**fields, UNMAPPED: [*fields.get(UNMAPPED, ()), *parts]}}
+            earlier = fields.get(UNMAPPED, [])
+            if type(earlier) is not list:  # The block itself had a member of that name.
+                earlier = [{UNMAPPED: earlier}]
+            extra = {**extra, api: {**fields, UNMAPPED: [*earlier, *parts]}}
         if extra is not NO_EXTRA:
             extra = unshared(extra)
         if kind is Text:
