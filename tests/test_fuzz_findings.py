@@ -502,3 +502,30 @@ def test_a_block_may_have_a_member_with_the_name_of_the_kept_parts():
         {"$unmapped": 1},
         {"partialArgs": call["partialArgs"]},
     ]
+
+
+VERDICT = "amazon-bedrock-guardrailAction"
+
+
+@pytest.mark.parametrize("position", range(5))
+def test_a_guardrails_verdict_on_any_event_stands_and_is_sent_as_a_refusal(position):
+    start = {"type": "tool_use", "id": "a", "name": "lookup", "input": {}}
+    events = wire.claude_events(wire.claude_block(0, start), stop="tool_use")
+    events[-1] |= {VERDICT: "NONE"}
+    events[position] |= {VERDICT: "INTERVENED"}
+    reply = ec.read_message(wire.sse(*events), "anthropic")
+    assert ec.ending_of(reply) == "refused" and not reply.tool_calls[0].runnable
+    written = b"".join(ec.transcode(wire.sse(*events), "anthropic", "anthropic"))
+    assert ec.read_message(written, "anthropic").stop_reason == "refusal"
+    assert json.loads(ec.write_response(reply, "anthropic"))["stop_reason"] == "refusal"
+
+
+@pytest.mark.parametrize("target", ["chat", "invoke"])
+def test_a_guardrails_verdict_on_a_chat_chunk_stops_its_call(target):
+    call = openai_wire.call_piece(0, "a", "lookup", "{}")
+    members = {VERDICT: "INTERVENED", "service_tier": "flex"}
+    source = openai_wire.data(openai_wire.chunk(call, "tool_calls") | members)
+    assert not ec.read_message(source, "chat").tool_calls[0].runnable
+    written = b"".join(ec.transcode(source, "chat", target, "openai.gpt-oss-120b-1:0"))
+    shown = ec.read_message(written, target)
+    assert (shown.stop_reason, shown.extra["chat"]["service_tier"]) == ("content_filter", "flex")

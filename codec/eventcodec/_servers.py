@@ -3,7 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Mapping
 from functools import lru_cache
+
+# Bedrock adds it to a model's own events. SDKs and proxies leave it in, whatever API they speak.
+GUARDRAIL = "amazon-bedrock-guardrailAction"
 
 _HOSTS = {
     "openai": r"(.+\.)?api\.openai\.com",
@@ -65,3 +69,8 @@ def home_server(model: str | None) -> str | None:
 def _first_match(patterns: dict[str, str], text: str | None) -> str | None:
     name = (text or "")[:256].strip().lower()
     return next((server for server, each in patterns.items() if re.fullmatch(each, name)), None)
+
+
+def is_filtered(fields: Mapping[str, object]) -> bool:
+    """Whether a guardrail stepped in, which the stop reason does not show."""
+    return fields.get(GUARDRAIL) == "INTERVENED"

@@ -9,6 +9,7 @@ from itertools import chain
 from typing import TYPE_CHECKING, Literal, get_args
 
 from eventcodec._apis.base import Api
+from eventcodec._servers import is_filtered
 from eventcodec.errors import ArgumentError, excerpt
 from eventcodec.message import Ending, Message
 
@@ -73,6 +74,8 @@ def ending_of(message: Message) -> Ending:
         raise ArgumentError(f"ending_of takes a Message, not {excerpt(message)}")
     if not message.complete:
         return "cut"
+    if any(map(is_filtered, message.extra.values())):
+        return "refused"
     own = APIS.get(message.origin.api or "") if message.origin else None
     # Gateways pass on the reasons of the API behind them.
     endings = (api.read_ending(message) for api in chain([own], APIS.values()) if api is not None)

@@ -6,7 +6,7 @@ from eventcodec._builder.blocks cimport IndexedBlocks
 from eventcodec.frozen cimport unshared
 from eventcodec._jsontext cimport text_size
 
-cdef object Message, Native, Text, ToolCall, UNMAPPED, force_setattr
+cdef object GUARDRAIL, Message, Native, Text, ToolCall, UNMAPPED, force_setattr
 
 @cython.final
 cdef class MessageDraft:
@@ -14,7 +14,8 @@ cdef class MessageDraft:
     cdef readonly object limits
     cdef readonly bint shows_deltas, started, stopped
     cdef public object origin, role, stop_reason, usage
-    cdef public bint is_streamed, has_sdk_data, has_last_event, filtered
+    cdef public bint is_streamed, has_sdk_data, has_last_event
+    cdef bint _is_filtered
     cdef Allowance _allowance
     cdef BlockList _list
     cdef object _id, _takeover

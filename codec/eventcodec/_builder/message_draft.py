@@ -11,6 +11,7 @@ from eventcodec._builder.block_list import BlockList
 from eventcodec._builder.blocks import IndexedBlocks
 from eventcodec._builder.deltas import Delta
 from eventcodec._jsontext import text_size
+from eventcodec._servers import GUARDRAIL, is_filtered
 from eventcodec.errors import ProtocolError, excerpt
 from eventcodec.frozen import unshared
 from eventcodec.limits import Limits, check_limits
@@ -47,7 +48,7 @@ class MessageDraft:
         self.started = False
         self.stopped = False
         self.has_last_event = False  # Whether all that follows the stop has come as well.
-        self.filtered = False  # A filter stepped in, whatever the stop reason says.
+        self._is_filtered = False
         self._id: object = None
         self._takeover: object = None
         self._forbidden: list[str] = []
@@ -69,15 +70,17 @@ class MessageDraft:
         return False
 
     def annotate(self, api: str, fields: dict[str, Any]) -> None:
-        """Keep fields in `extra`. A later value replaces an earlier one."""
+        """Keep fields in `extra`. A later value replaces an earlier, but an intervention stands."""
         known = self._extra.get(api)
         if fields and not (known and fields.items() <= known.items()):  # Some come on every event.
             self._allowance.spend_on_data(fields)
         for name, value in fields.items():
             if name == UNMAPPED:
                 self.keep(api, {name: value})
-            elif value is not None:
+            elif value is not None and not (self._is_filtered and name == GUARDRAIL):
                 self._extra.setdefault(api, {})[name] = value
+        if GUARDRAIL in fields and is_filtered(fields):
+            self._is_filtered = True
 
     def merge(self, api: str, name: str, members: dict[str, Any]) -> None:
         """Add members to an object in `extra` that arrives in parts."""
@@ -166,7 +169,7 @@ class MessageDraft:
                 )
 
     def _freeze(self, complete: bool) -> Message:
-        content = self._final_content if complete and not self.filtered else self._list.freeze()
+        content = self._final_content if complete and not self._is_filtered else self._list.freeze()
         extra = {api: dict(fields) for api, fields in self._extra.items()}
         for (api, name), members in self._merged.items():
             extra.setdefault(api, {})[name] = dict(members)

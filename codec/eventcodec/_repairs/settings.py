@@ -62,7 +62,8 @@ class SettingsFit:
             fitted.append(self._fit_tool(tool) if isinstance(tool, Tool) else tool)
             for given, sent in zip(names_of(tool), names_of(fitted[-1]), strict=True):
                 if given in self._sent_names:
-                    raise ArgumentError(f"two tools have the name {excerpt(given)}")
+                    clash = ArgumentError(f"two tools have the name {excerpt(given)}")
+                    raise blaming_request(clash)
                 if names.setdefault(sent, given) != given:
                     both = f"{excerpt(names[sent])} and {excerpt(given)}"
                     clash = ArgumentError(f"the tools {both} would both be {excerpt(sent)}")

@@ -5,7 +5,6 @@ Each function takes apart the private copy that it is given. What is left become
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from typing import Any, Final
 
 from eventcodec._apis.members import (
@@ -55,7 +54,6 @@ ENDINGS: dict[str, Ending] = {
     "refusal": "refused",
     "schema_enforcement_failed": "failed",
 }
-GUARDRAIL = "amazon-bedrock-guardrailAction"  # The SDK's Bedrock client and proxies leave it in.
 DISOWNED = frozenset({"refusal", "schema_enforcement_failed"})
 CHOICES = {"auto": "auto", "required": "any", "none": "none"}
 SAMPLING = ("temperature", "top_p", "top_k")
@@ -121,14 +119,7 @@ def _read_tool(value: object) -> Tool | Native:
     return typed if is_custom and typed else Native(API, tool)
 
 
-def is_filtered(fields: Mapping[str, Any]) -> bool:
-    """Whether a Bedrock guardrail stepped in, which the stop reason does not show."""
-    return fields.get(GUARDRAIL) == "INTERVENED"
-
-
 def read_ending(message: Message) -> Ending | None:
-    if is_filtered(message.extra.get(API, {})):
-        return "refused"
     ending = ENDINGS.get(message.stop_reason or "")
     return "paused" if ending == "cut" and has_resumption_token(message) else ending
 

@@ -12,7 +12,6 @@ from eventcodec._apis.anthropic.errors import anthropic_error
 from eventcodec._apis.anthropic.request_in import (
     API,
     ENDINGS,
-    is_filtered,
     read_block,
     read_citation,
     take_content,
@@ -32,6 +31,7 @@ from eventcodec._apis.sse_events import FILLER, SseEventReader, is_error, is_fil
 from eventcodec._apis.stream_in import Assembler, Event, Identify, StreamFormat
 from eventcodec._builder.message_draft import MessageDraft
 from eventcodec._framing.sse import SSE
+from eventcodec._servers import GUARDRAIL
 from eventcodec.errors import ProtocolError, ServiceError, excerpt
 from eventcodec.message import Block, Native, Reasoning
 
@@ -145,6 +145,8 @@ class AnthropicAssembler(Assembler):
 
     def take_event(self, event: Event) -> None:
         kind = event.get("type")
+        if GUARDRAIL in event:  # It is about the message, whichever event has it.
+            self.draft.annotate(API, {GUARDRAIL: event.pop(GUARDRAIL)})
         if kind == "content_block_delta":
             self._in_block = True  # Its start may have been lost.
             self._block_delta(event)
@@ -221,8 +223,6 @@ class AnthropicAssembler(Assembler):
             self.draft.stop_reason = reason
         if type(fields.get("usage")) is dict:
             self._count(fields.pop("usage"))
-        if is_filtered(fields):
-            self.draft.filtered = True
         self.draft.annotate(API, fields)
 
     def _count(self, fields: dict[str, Any]) -> None:

@@ -242,6 +242,7 @@ class ChatWriter(OpenAiWriter):
     def _fields(self, message: Message) -> JsonObject:
         """They include a choice's members, which could make a chunk read as another event."""
         fields = without(own_fields(message.extra, API), ("usage", "audio"))
+        fields = {name: value for name, value in fields.items() if self.passes_on({name: value})}
         return fields if self.passes_on(fields) else {}
 
     def _usage(self, message: Message) -> JsonObject:

@@ -76,6 +76,4 @@ def _is_novas(body: dict[str, Any]) -> bool:
 
 
 def read_ending(message: Message) -> Ending | None:
-    if claude.is_filtered(message.extra.get(API, {})):
-        return "refused"
     return claude.read_ending(message) or nova.read_ending(message) or chat.read_ending(message)

@@ -8,7 +8,6 @@ import msgspec
 
 from eventcodec._apis.anthropic import stream_in as claude
 from eventcodec._apis.anthropic.request_in import API as CLAUDE_API
-from eventcodec._apis.anthropic.request_in import GUARDRAIL, is_filtered
 from eventcodec._apis.anthropic.stream_in import as_sent, holds_content, raise_if_error
 from eventcodec._apis.chat import stream_in as chat
 from eventcodec._apis.converse import stream_in as nova
@@ -21,6 +20,7 @@ from eventcodec._builder.message_draft import MessageDraft
 from eventcodec._framing.aws_errors import raise_if_exception
 from eventcodec._framing.eventstream import EVENT_STREAM
 from eventcodec._jsontext import parse_json
+from eventcodec._servers import GUARDRAIL
 from eventcodec.errors import ProtocolError, ServiceError, excerpt
 from eventcodec.limits import Limits
 
@@ -182,8 +182,6 @@ class InvokeAssembler(Assembler):
     def _take_additions(self, event: Event) -> Event:
         additions = {name: event[name] for name in _ADDITIONS if name in event}
         self.draft.annotate(API, additions)
-        if is_filtered(additions):
-            self.draft.filtered = True
         metrics = additions.get(METRICS)
         self.settle()
         usage = self.draft.usage
