@@ -529,3 +529,15 @@ def test_a_guardrails_verdict_on_a_chat_chunk_stops_its_call(target):
     written = b"".join(ec.transcode(source, "chat", target, "openai.gpt-oss-120b-1:0"))
     shown = ec.read_message(written, target)
     assert (shown.stop_reason, shown.extra["chat"]["service_tier"]) == ("content_filter", "flex")
+
+
+@pytest.mark.parametrize("value", [{"type": "text"}, {"type": "text", "text": "Hidden"}])
+def test_langchains_wrapped_block_does_not_come_back_as_text(value):
+    require("langchain_core")
+    from langchain_core.messages import AIMessage
+
+    from eventcodec.integrations.langchain import from_langchain, to_langchain
+
+    history = from_langchain([AIMessage([{"type": "non_standard", "value": value}])])
+    assert from_langchain(to_langchain(history))[0].content == history[0].content
+    assert history[0].text == ""

@@ -17,7 +17,7 @@ from langchain_core.messages import (
     message_chunk_to_message,
 )
 
-from eventcodec._apis.members import as_blob
+from eventcodec._apis.members import as_blob, if_kind
 from eventcodec._jsonscan import too_deep
 from eventcodec._jsontext import copy_plain
 from eventcodec._mediatypes import as_text
@@ -72,6 +72,7 @@ _MAX_DEPTH = DEFAULT_LIMITS.max_depth
 _CALL_SIGNATURES = "__gemini_function_call_thought_signatures__"
 _ITEM_MEMBERS = ("id", "phase", "content")  # Of a Responses item, on each of its blocks.
 _CALL_MEMBERS = ("type", "id", "name", "args", "error")  # LangChain refuses any other in a list.
+_ONLY_IN_REPLIES = ("reasoning", "tool_call", "invalid_tool_call")
 _RECORDS = {"id", "response_metadata", "usage_metadata", "artifact"}
 
 
@@ -147,7 +148,7 @@ def _read_reply(reply: AIMessage, writer: dict[str, Any], fields: dict[str, Any]
 
 
 def _wrapped_type_and_id(block: dict[str, Any]) -> tuple[object, object]:
-    value = block["value"] if block["type"] == "non_standard" else {}
+    value = (if_kind(block["value"], dict) or {}) if block["type"] == "non_standard" else {}
     return value.get("type"), value.get("id")
 
 
@@ -247,7 +248,7 @@ def _write_result(result: Any, fields: dict[str, Any]) -> ToolMessage:
 
 def _write_input(blocks: Iterable[Block]) -> Any:
     written = [_write_block(block, None) for block in blocks]
-    if any(each["type"] in ("reasoning", "tool_call", "invalid_tool_call") for each in written):
+    if any(each["type"] in _ONLY_IN_REPLIES for each in written):
         raise _LANGCHAIN.no_form("reasoning or a call outside a reply")
     match written:
         case [{"type": "text", "text": text, **rest}] if not rest:
@@ -257,7 +258,13 @@ def _write_input(blocks: Iterable[Block]) -> Any:
 
 def _unwrapped(blocks: list[dict[str, Any]]) -> list[Any]:
     """For where no provider would unwrap them: in a request, or a reply that names none."""
-    return [each["value"] if each["type"] == "non_standard" else each for each in blocks]
+    return [each["value"] if _is_providers_own(each) else each for each in blocks]
+
+
+def _is_providers_own(block: dict[str, Any]) -> bool:
+    """Whether it wraps a provider's block. Bare, one with a standard type would be content."""
+    kind, _ = _wrapped_type_and_id(block)
+    return block["type"] == "non_standard" and kind not in ("text", *_ONLY_IN_REPLIES)
 
 
 def _write_reply(message: Message, fields: dict[str, Any]) -> AIMessage:
