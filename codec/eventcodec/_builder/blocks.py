@@ -90,8 +90,9 @@ class IndexedBlocks:
             self._join(index, kind)
 
     def stop(self, index: int) -> None:
-        for draft in self._at.get(index, ()):
-            if draft.abandoned and draft.successor is not None and draft is self._at[index][-1]:
+        if drafts := self._at.get(index):
+            draft = drafts[-1]
+            if draft.abandoned and draft.successor is not None:
                 self._begin(index, draft.successor)  # It was given up, and has now come whole.
         self._current = None
         for draft in self._at.get(index, ()):

@@ -61,8 +61,9 @@ def stop_reason_for(message: Message, api: str, writer: ReplyWriter, has_bad_cal
     ending, own = ending_of(message), message.stop_reason
     reasons = writer.stop_reasons
     if message.complete and own and _stands(message, api, writer):
-        meaning = find_api(writer.spelling).read_ending(message)
-        if not has_bad_call or meaning not in (None, *_INVITES_CALLS):
+        if not has_bad_call:
+            return own
+        if find_api(writer.spelling).read_ending(message) not in (None, *_INVITES_CALLS):
             return own
     if ending == "cut":
         raise TruncatedStreamError("the reply was cut short")
